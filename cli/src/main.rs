@@ -1,0 +1,3 @@
+//! The nearmesh command.
+
+fn main() {}

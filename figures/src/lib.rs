@@ -1,0 +1,1 @@
+//! Awareness, staleness and cost figures for the monitor, the simulator and the swarm.

@@ -1,0 +1,1 @@
+//! Reruns the published studies and writes the report.

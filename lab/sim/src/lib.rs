@@ -1,0 +1,1 @@
+//! Workloads and the seeded network simulator.

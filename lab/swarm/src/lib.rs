@@ -1,0 +1,1 @@
+//! Many real nearmesh peers in one process.

@@ -1,0 +1,1 @@
+//! The nearmesh server: worlds, the awareness monitor and the pages.

@@ -1,0 +1,89 @@
+//! Why an operation was refused.
+
+use thiserror::Error;
+
+use crate::{Axis, Position, limits};
+
+/// Why a peer could not enter a world.
+#[derive(Debug, Clone, PartialEq, Error)]
+#[non_exhaustive]
+pub enum JoinError {
+    /// Nothing answered at the loader's address. Check the address, and that the loader runs.
+    #[error("the loader did not answer")]
+    LoaderUnreachable,
+    /// The loader said no, for the reason given.
+    #[error("the loader refused: {0}")]
+    Refused(String),
+    /// The world uses a method that this build leaves out. Load the peer from the loader's `/nearmesh.js`.
+    #[error("this build of nearmesh leaves out the method {0}")]
+    UnsupportedMethod(crate::Method),
+    /// The first position or AOI does not fit the world.
+    #[error(transparent)]
+    Placement(#[from] MoveError),
+}
+
+/// Why a position, pose or AOI was refused. The avatar stays as it was.
+#[derive(Debug, Clone, PartialEq, Error)]
+#[non_exhaustive]
+pub enum MoveError {
+    /// A coordinate is NaN or infinite.
+    #[error("every coordinate of a position must be a finite number")]
+    NotFinite,
+    /// The position lies outside the world's square. Clamp it to the world.
+    #[error(
+        "the position ({}, {}, {}) is outside the world, where x runs from {} to {} and {} from {} to {}",
+        position.x, position.y, position.z,
+        origin[0], origin[0] + size, if *up == Axis::Y { 'z' } else { 'y' }, origin[1], origin[1] + size
+    )]
+    OutsideWorld {
+        /// What was asked for.
+        position: Position,
+        /// The world's least corner.
+        origin: [f64; 2],
+        /// The world's side.
+        size: f64,
+        /// The world's upward axis.
+        up: Axis,
+    },
+    /// The pose is too long. Put what changes rarely in the avatar's state.
+    #[error("a pose of {0} bytes is over the limit of {max}", max = limits::MAX_POSE)]
+    PoseTooLarge(usize),
+    /// The radius is outside what the world allows.
+    #[error("an AOI of {aoi} m is outside this world's range of {min} to {max} m", min = limits::MIN_AOI)]
+    AoiOutOfRange {
+        /// What was asked for.
+        aoi: f64,
+        /// The world's limit.
+        max: f64,
+    },
+    /// The peer has left the world. Join again.
+    #[error("this peer has left the world")]
+    Closed,
+}
+
+/// Why an avatar state was refused. The earlier state stands.
+#[derive(Debug, Clone, PartialEq, Eq, Error)]
+#[non_exhaustive]
+pub enum StateError {
+    /// The state is too long. Send large data as a message.
+    #[error("a state of {0} bytes is over the limit of {max}", max = limits::MAX_STATE)]
+    TooLarge(usize),
+    /// The peer has left the world. Join again.
+    #[error("this peer has left the world")]
+    Closed,
+}
+
+/// Why a message was not delivered.
+#[derive(Debug, Clone, PartialEq, Eq, Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// The message is too long. Split it.
+    #[error("a message of {0} bytes is over the limit of {max}", max = limits::MAX_MESSAGE)]
+    TooLarge(usize),
+    /// This peer knows no such avatar. Send only to those that are nearby.
+    #[error("that avatar is not nearby")]
+    NotNearby,
+    /// The peer has left the world. Join again.
+    #[error("this peer has left the world")]
+    Closed,
+}

@@ -1,0 +1,1 @@
+//! Nearby avatars, their state and their messages, peer to peer over WebRTC.

@@ -1,0 +1,1 @@
+//! WebSocket rendezvous, admission and ICE configuration for nearmesh peers.
