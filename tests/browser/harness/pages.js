@@ -1,0 +1,63 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+
+import { consoleProblems } from "./browsers.js";
+import { until } from "./wait.js";
+
+let blankPageUrl;
+
+// An origin other than the loader's, as an application's is.
+async function serveBlankPage() {
+  const server = createServer((_, response) => {
+    response.writeHead(200, { "content-type": "text/html", connection: "close" });
+    response.end('<!doctype html><title>blank</title><link rel="icon" href="data:,">');
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return `http://127.0.0.1:${server.address().port}/`;
+}
+
+/** A blank tab with the loader's module in the global `nearmesh`. `prepare` runs in it first. See `page.problems`. */
+export async function openApiPage(browser, loader, prepare) {
+  const page = await browser.newPage();
+  page.problems = consoleProblems(page);
+  await page.goto(await (blankPageUrl ??= serveBlankPage()));
+  if (prepare) await page.evaluate(prepare);
+  await page.evaluate(async (url) => void (globalThis.nearmesh = await import(`${url}/nearmesh.js`)), loader.url);
+  return page;
+}
+
+/**
+ * A blank tab that has joined with `options`; `page.id` is its peer's id. In the tab, `me` is the peer, and `events`
+ * lists its `{ type, value, at }` for every event but "update".
+ */
+export async function openPeer(browser, loader, options = {}, prepare) {
+  const page = await openApiPage(browser, loader, prepare);
+  page.id = await page.evaluate(
+    async (options) => {
+      globalThis.me = await nearmesh.join(options);
+      globalThis.events = [];
+      for (const type of ["enter", "exit", "message", "status"]) {
+        me.on(type, (value) => events.push({ type, value, at: Date.now() }));
+      }
+      return me.id;
+    },
+    { server: loader.url, ...options },
+  );
+  return page;
+}
+
+/** The ids that a tab has nearby; with `direct`, only those on a direct link. */
+export async function nearbyIds(page, { direct = false } = {}) {
+  const avatars = await page.evaluate(() => me.nearby().map(({ id, direct }) => ({ id, direct })));
+  return avatars.filter((avatar) => avatar.direct || !direct).map((avatar) => avatar.id);
+}
+
+/** Waits until each of the tabs has all the others nearby; with `direct`, on direct links. */
+export function untilAllSeeEachOther(pages, { direct = false } = {}) {
+  const seesAll = async (page) => {
+    const ids = await nearbyIds(page, { direct });
+    return pages.every((other) => other === page || ids.includes(other.id));
+  };
+  const what = `${pages.length} tabs see each other${direct ? " over direct links" : ""}`;
+  return until(what, async () => (await Promise.all(pages.map(seesAll))).every(Boolean));
+}
