@@ -7,9 +7,13 @@ mod action;
 mod error;
 mod event;
 mod id;
+#[allow(dead_code)]
+mod identity;
 mod insight;
 pub mod limits;
 mod peer;
+#[allow(dead_code, unused_imports)]
+pub mod rendezvous;
 mod settings;
 mod stats;
 mod time;

@@ -1,0 +1,228 @@
+//! Keys, tickets and seals: how a peer proves who it is without the loader.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{PeerId, Time};
+
+/// How long a ticket holds, and so how long peers can open links with no loader.
+pub(crate) const TICKET_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+/// How far a seal's clock may be from the reader's, either way.
+pub(crate) const SEAL_WINDOW: Duration = Duration::from_secs(60);
+/// Peers that have not yet reached a restarted loader still show tickets under its earlier keys.
+const LOADER_KEYS_KEPT: usize = 4;
+const CHECKED_TICKETS_KEPT: usize = 64;
+
+pub(crate) type PublicKey = [u8; 32];
+
+/// What a seal may be used for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub(crate) enum Purpose {
+    Signal,
+    Mail,
+}
+
+/// Why a seal or ticket was not believed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    /// The ticket is another peer's.
+    WrongSender,
+    /// No loader key that we know signed the ticket for this world.
+    UnknownIssuer,
+    Expired,
+    /// The seal is too old or too new.
+    Untimely,
+    /// The sender did not sign this body for this recipient and purpose.
+    Forged,
+}
+
+/// Everything that is ever signed. The variant keeps one kind of signature from passing as another.
+#[derive(Serialize)]
+enum Claim<'a> {
+    Hello { world: &'a str, challenge: [u8; 16] },
+    Ticket { world: &'a str, key: &'a PublicKey, subject: Option<&'a str>, expiry: Time },
+    Seal { purpose: Purpose, from: PeerId, to: PeerId, clock: Time, body: &'a serde_bytes::Bytes },
+}
+
+impl Claim<'_> {
+    fn bytes(&self) -> Vec<u8> {
+        postcard::to_extend(self, b"nearmesh".to_vec()).expect("a claim is plain data")
+    }
+
+    fn sign(&self, key: &SigningKey) -> Signature {
+        key.sign(&self.bytes())
+    }
+
+    fn is_signed(&self, key: &PublicKey, signature: &Signature) -> bool {
+        VerifyingKey::from_bytes(key).is_ok_and(|key| key.verify_strict(&self.bytes(), signature).is_ok())
+    }
+}
+
+pub(crate) fn id_of(key: &PublicKey) -> PeerId {
+    let [a, b, c, d, e, f, ..]: [u8; 32] = Sha256::digest(key).into();
+    PeerId::from_bytes([a, b, c, d, e, f])
+}
+
+/// Whether `signature` is [`Identity::answer`] to this challenge by the holder of `key`.
+pub(crate) fn is_answer(key: &PublicKey, world: &str, challenge: [u8; 16], signature: &Signature) -> bool {
+    Claim::Hello { world, challenge }.is_signed(key, signature)
+}
+
+/// The loader's word that a key belongs in a world. The world's name is signed but does not travel.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ticket {
+    pub(crate) key: PublicKey,
+    pub(crate) subject: Option<String>,
+    pub(crate) expiry: Time,
+    signature: Signature,
+}
+
+impl Ticket {
+    pub(crate) fn issue(
+        loader: &SigningKey,
+        world: &str,
+        key: PublicKey,
+        subject: Option<String>,
+        clock: Time,
+    ) -> Self {
+        let expiry = clock + TICKET_LIFETIME;
+        let signature = Claim::Ticket { world, key: &key, subject: subject.as_deref(), expiry }.sign(loader);
+        Self { key, subject, expiry, signature }
+    }
+
+    pub(crate) fn is_issued_by(&self, loader: &PublicKey, world: &str) -> bool {
+        self.claim(world).is_signed(loader, &self.signature)
+    }
+
+    fn claim<'a>(&'a self, world: &'a str) -> Claim<'a> {
+        Claim::Ticket { world, key: &self.key, subject: self.subject.as_deref(), expiry: self.expiry }
+    }
+}
+
+/// Proof that a member of the world wrote some bytes for one recipient, lately.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Seal {
+    ticket: Ticket,
+    clock: Time,
+    signature: Signature,
+}
+
+impl Seal {
+    /// When it was made, on the loader's clock.
+    pub(crate) fn clock(&self) -> Time {
+        self.clock
+    }
+}
+
+/// A peer's key and ticket, and the loader keys that it trusts.
+pub(crate) struct Identity {
+    key: SigningKey,
+    id: PeerId,
+    world: String,
+    ticket: Option<Ticket>,
+    /// Newest first.
+    loader_keys: VecDeque<PublicKey>,
+    /// Digests of claims that a loader is known to have signed, newest first.
+    checked: VecDeque<[u8; 32]>,
+}
+
+impl Identity {
+    pub(crate) fn new(seed: [u8; 32]) -> Self {
+        // Hashed, so that nothing else drawn from the seed gives the key away.
+        let key = SigningKey::from_bytes(&Sha256::new_with_prefix("nearmesh key").chain_update(seed).finalize().into());
+        let id = id_of(key.verifying_key().as_bytes());
+        Self { key, id, world: String::new(), ticket: None, loader_keys: VecDeque::new(), checked: VecDeque::new() }
+    }
+
+    pub(crate) fn id(&self) -> PeerId {
+        self.id
+    }
+
+    /// The subject of the token that admitted this peer.
+    pub(crate) fn subject(&self) -> Option<&str> {
+        self.ticket.as_ref()?.subject.as_deref()
+    }
+
+    pub(crate) fn public_key(&self) -> PublicKey {
+        self.key.verifying_key().to_bytes()
+    }
+
+    pub(crate) fn ticket(&self) -> Option<&Ticket> {
+        self.ticket.as_ref()
+    }
+
+    /// Proves to the loader that this peer holds its key.
+    pub(crate) fn answer(&self, world: &str, challenge: [u8; 16]) -> Signature {
+        Claim::Hello { world, challenge }.sign(&self.key)
+    }
+
+    /// Takes what the loader handed over.
+    pub(crate) fn accept(&mut self, world: &str, loader_key: PublicKey, ticket: Ticket) {
+        world.clone_into(&mut self.world);
+        self.ticket = Some(ticket);
+        self.loader_keys.retain(|known| *known != loader_key);
+        self.loader_keys.push_front(loader_key);
+        self.loader_keys.truncate(LOADER_KEYS_KEPT);
+    }
+
+    /// `None` before the first ticket.
+    pub(crate) fn seal(&self, purpose: Purpose, to: PeerId, clock: Time, body: &[u8]) -> Option<Seal> {
+        let ticket = self.ticket.clone()?;
+        let claim = Claim::Seal { purpose, from: self.id, to, clock, body: serde_bytes::Bytes::new(body) };
+        Some(Seal { ticket, clock, signature: claim.sign(&self.key) })
+    }
+
+    /// Checks that `from` sealed `body` for this peer, and returns its subject.
+    ///
+    /// A copy passes again within [`SEAL_WINDOW`], as retransmissions must. The body has to make a repeat harmless.
+    pub(crate) fn verify(
+        &mut self,
+        purpose: Purpose,
+        from: PeerId,
+        clock: Time,
+        body: &[u8],
+        seal: &Seal,
+    ) -> Result<Option<Arc<str>>, Refusal> {
+        if (clock - seal.clock).max(seal.clock - clock) > SEAL_WINDOW {
+            return Err(Refusal::Untimely);
+        }
+        self.check_ticket(from, clock, &seal.ticket)?;
+        let claim = Claim::Seal { purpose, from, to: self.id, clock: seal.clock, body: serde_bytes::Bytes::new(body) };
+        if !claim.is_signed(&seal.ticket.key, &seal.signature) {
+            return Err(Refusal::Forged);
+        }
+        Ok(seal.ticket.subject.as_deref().map(Arc::from))
+    }
+
+    fn check_ticket(&mut self, holder: PeerId, clock: Time, ticket: &Ticket) -> Result<(), Refusal> {
+        if id_of(&ticket.key) != holder {
+            return Err(Refusal::WrongSender);
+        }
+        if ticket.expiry <= clock {
+            return Err(Refusal::Expired);
+        }
+        let digest = Sha256::digest(ticket.claim(&self.world).bytes()).into();
+        if !self.checked.contains(&digest) {
+            if !self.loader_keys.iter().any(|loader| ticket.is_issued_by(loader, &self.world)) {
+                return Err(Refusal::UnknownIssuer);
+            }
+            self.checked.truncate(CHECKED_TICKETS_KEPT - 1);
+            self.checked.push_front(digest);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+impl Identity {
+    /// A member of the world `main`, with a ticket issued at time zero by the one loader that tests share.
+    pub(crate) fn admitted(seed: u8, subject: Option<&str>) -> Self {
+        let (mut identity, loader) = (Self::new([seed; 32]), SigningKey::from_bytes(&[0; 32]));
+        let ticket = Ticket::issue(&loader, "main", identity.public_key(), subject.map(Into::into), Time::ZERO);
+        identity.accept("main", loader.verifying_key().to_bytes(), ticket);
+        identity
+    }
+}

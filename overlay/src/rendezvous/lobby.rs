@@ -1,0 +1,330 @@
+//! The loader's side of one world.
+
+use std::{collections::VecDeque, time::Duration};
+
+use ed25519_dalek::SigningKey;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha12Rng;
+use rustc_hash::FxHashMap;
+
+use super::{
+    frame::{self, Credentials, Hello, MAX_SUBJECT, MAX_TOKEN, ToLoader, ToPeer, Welcome},
+    quota::{Bucket, LobbyCounters, LobbyLimits, Quota, cost},
+    roster::{Member, Roster},
+};
+use crate::{
+    IceServer, PeerId, Position, Time, World,
+    identity::{self, PublicKey, Ticket},
+};
+
+/// How long a connection may take over each step of getting in.
+pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+/// How often a connected peer gets a new ticket and new TURN credentials.
+pub const RENEWAL_PERIOD: Duration = Duration::from_secs(10 * 60);
+/// Three missed pings.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(35);
+const SETTLING_TIME: Duration = Duration::from_secs(3);
+const SWEEP_PERIOD: Duration = Duration::from_secs(1);
+
+/// Names one WebSocket. The driver picks the values and never uses one twice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId(pub u64);
+
+/// What a lobby asks of whoever runs it. The defaults let everyone in and name no server.
+pub trait Host: Send {
+    /// The subject of a newcomer that may enter, or the reason why it may not.
+    fn admit(&self, _token: Option<&str>) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
+    /// The STUN and TURN servers for `peer`, with credentials that outlast [`RENEWAL_PERIOD`].
+    fn ice_servers(&self, _peer: PeerId, _now: Time) -> Vec<IceServer> {
+        Vec::new()
+    }
+}
+
+impl Host for () {}
+
+/// Work for a lobby's driver, and news for its monitor.
+#[derive(Debug, Clone, PartialEq)]
+pub enum LobbyOutput {
+    /// Send one binary frame.
+    Send {
+        /// Where to.
+        connection: ConnectionId,
+        /// The frame.
+        bytes: Vec<u8>,
+        /// It comes from another peer. If the receiver is behind, drop it, lest a flood cost the victim its connection.
+        droppable: bool,
+    },
+    /// Close the connection once the frames before are sent. The lobby has forgotten it.
+    Close(ConnectionId),
+    /// A peer got in, or back in. One that replaces its own connection is first [`Self::Dropped`].
+    Joined(PeerId),
+    /// A peer's report for the monitor, unread.
+    Report(PeerId, Vec<u8>),
+    /// A peer said goodbye.
+    Left(PeerId),
+    /// A peer's connection ended with no goodbye. It may still be in the world.
+    Dropped(PeerId),
+}
+
+enum Connection {
+    Challenged { challenge: [u8; 16], since: Time },
+    Member(PeerId),
+}
+
+/// One world's door, with no I/O or clock of its own: admission, tickets, entry points, signaling and the relay.
+///
+/// A connection begins with its first [`Self::handle_frame`]. After each call, drain [`Self::poll_output`]. `now` is the
+/// clock that peers adopt: Unix time on a real loader, so that tickets survive a restart.
+pub struct Lobby {
+    world: World,
+    key: SigningKey,
+    rng: ChaCha12Rng,
+    limits: LobbyLimits,
+    host: Box<dyn Host>,
+    connections: FxHashMap<ConnectionId, Connection>,
+    roster: Roster,
+    relay: Bucket,
+    next_sweep: Time,
+    counters: LobbyCounters,
+    outputs: VecDeque<LobbyOutput>,
+}
+
+impl Lobby {
+    /// An empty lobby that is open to all. `key` signs tickets and may outlive a restart. `seed` draws challenges and
+    /// entry points, and must not. Outside a simulation both are secret.
+    pub fn new(world: World, key: [u8; 32], seed: [u8; 32]) -> Self {
+        let limits = LobbyLimits::default();
+        Self {
+            world,
+            key: SigningKey::from_bytes(&key),
+            rng: ChaCha12Rng::from_seed(seed),
+            limits,
+            host: Box::new(()),
+            connections: FxHashMap::default(),
+            roster: Roster::default(),
+            relay: Bucket::of_kbps(limits.total_relay_kbps),
+            next_sweep: Time::ZERO,
+            counters: LobbyCounters::default(),
+            outputs: VecDeque::new(),
+        }
+    }
+
+    /// Replaces the default limits.
+    pub fn with_limits(self, limits: LobbyLimits) -> Self {
+        Self { limits, relay: Bucket::of_kbps(limits.total_relay_kbps), ..self }
+    }
+
+    /// Leaves admission and ICE servers to `host`.
+    pub fn with_host(self, host: impl Host + 'static) -> Self {
+        Self { host: Box::new(host), ..self }
+    }
+
+    /// How many peers are connected.
+    pub fn population(&self) -> usize {
+        self.roster.members().len()
+    }
+
+    /// What it has refused, dropped and passed on.
+    pub fn counters(&self) -> LobbyCounters {
+        self.counters
+    }
+
+    /// A binary frame came.
+    pub fn handle_frame(&mut self, now: Time, connection: ConnectionId, bytes: &[u8]) {
+        let outcome = match self.connections.get(&connection) {
+            None => self.challenge(now, connection, bytes),
+            Some(&Connection::Challenged { challenge, .. }) => self.welcome(now, connection, challenge, bytes),
+            Some(&Connection::Member(id)) => self.serve(now, id, bytes),
+        };
+        if let Err(reason) = outcome {
+            self.counters.refused += 1;
+            self.send(connection, &ToPeer::Refused(&reason));
+            self.close(connection, LobbyOutput::Dropped);
+        }
+    }
+
+    /// A connection ended. One that the lobby does not know is ignored.
+    pub fn handle_closed(&mut self, connection: ConnectionId) {
+        self.forget(connection, LobbyOutput::Dropped);
+    }
+
+    /// Closes the connections that have gone silent. It looks at most once a second.
+    pub fn handle_timeout(&mut self, now: Time) {
+        if now < self.next_sweep {
+            return;
+        }
+        self.next_sweep = now + SWEEP_PERIOD;
+        let strangers = self.connections.iter().filter_map(|(&connection, state)| {
+            matches!(state, Connection::Challenged { since, .. } if now - *since > HANDSHAKE_TIMEOUT)
+                .then_some(connection)
+        });
+        let idle = self.roster.members().iter().filter(|member| now - member.heard > IDLE_TIMEOUT);
+        let silent: Vec<_> = strangers.chain(idle.map(|member| member.connection)).collect();
+        for connection in silent {
+            self.close(connection, LobbyOutput::Dropped);
+        }
+    }
+
+    /// When [`Self::handle_timeout`] is next due.
+    pub fn poll_timeout(&self) -> Time {
+        self.next_sweep
+    }
+
+    /// The next piece of work or news.
+    pub fn poll_output(&mut self) -> Option<LobbyOutput> {
+        self.outputs.pop_front()
+    }
+
+    fn challenge(&mut self, now: Time, connection: ConnectionId, bytes: &[u8]) -> Result<(), String> {
+        if frame::world_asked_for(bytes)? != self.world.name {
+            return Err("there is no world of that name".into());
+        }
+        let challenge = self.rng.random();
+        self.connections.insert(connection, Connection::Challenged { challenge, since: now });
+        self.send(connection, &ToPeer::Challenge(challenge));
+        Ok(())
+    }
+
+    fn welcome(
+        &mut self,
+        now: Time,
+        connection: ConnectionId,
+        challenge: [u8; 16],
+        bytes: &[u8],
+    ) -> Result<(), String> {
+        let ToLoader::Hello(hello) = ToLoader::decode(bytes)? else {
+            return Err("the challenge needs an answer".into());
+        };
+        let key = hello.key;
+        if !identity::is_answer(&key, &self.world.name, challenge, &hello.signature) {
+            return Err("the answer to the challenge is wrong".into());
+        }
+        let subject = self.admit(now, &hello)?;
+        let id = identity::id_of(&key);
+        match self.roster.get(id).map(|member| (member.key, member.connection)) {
+            Some((held, _)) if held != key => return Err("another peer has this id; join again".into()),
+            Some((_, earlier)) => self.close(earlier, LobbyOutput::Dropped),
+            None if self.population() >= self.limits.max_peers => {
+                return Err(format!("the world is full, with {} peers", self.population()));
+            }
+            None => {}
+        }
+
+        let welcome = Welcome {
+            world: self.world.clone(),
+            spawn: self.spawn_point(),
+            clock: now,
+            credentials: self.credentials(now, key, subject.clone()),
+            entries: self.roster.entries(now, id, &mut self.rng),
+        };
+        // A ticket marks a peer of the running world, even one signed before a restart. A lie here gains little.
+        let settled = if hello.ticket.is_some() { now } else { now + SETTLING_TIME };
+        let quota = Quota::new(&self.limits);
+        self.roster.add(Member { id, connection, key, subject, settled, heard: now, renewed: now, quota });
+        self.connections.insert(connection, Connection::Member(id));
+        self.send(connection, &ToPeer::Welcome(Box::new(welcome)));
+        self.outputs.push_back(LobbyOutput::Joined(id));
+        Ok(())
+    }
+
+    fn admit(&self, now: Time, hello: &Hello) -> Result<Option<String>, String> {
+        if let Some(ticket) = &hello.ticket
+            && ticket.key == hello.key
+            && ticket.expiry > now
+            && ticket.is_issued_by(self.key.verifying_key().as_bytes(), &self.world.name)
+        {
+            return Ok(ticket.subject.clone());
+        }
+        if hello.token.is_some_and(|token| token.len() > MAX_TOKEN) {
+            return Err(format!("the token is over the limit of {MAX_TOKEN} bytes"));
+        }
+        match self.host.admit(hello.token)? {
+            Some(subject) if subject.len() > MAX_SUBJECT => {
+                Err(format!("the token's subject is over the limit of {MAX_SUBJECT} bytes"))
+            }
+            subject => Ok(subject),
+        }
+    }
+
+    fn serve(&mut self, now: Time, id: PeerId, bytes: &[u8]) -> Result<(), String> {
+        let member = self.roster.get(id).expect("a member's connection is forgotten with it");
+        let (connection, quota) = (member.connection, &mut member.quota);
+        member.heard = now;
+        if !quota.total.take(now, cost(bytes)) {
+            return Err("this peer sends too much".into());
+        }
+        match ToLoader::decode(bytes)? {
+            ToLoader::Knock { .. } | ToLoader::Hello(_) => return Err("this peer is already in".into()),
+            ToLoader::Leave => self.close(connection, LobbyOutput::Left),
+            ToLoader::Ping { sent } if quota.questions.take(now, 1.0) => {
+                if now - member.renewed >= RENEWAL_PERIOD {
+                    member.renewed = now;
+                    let (key, subject) = (member.key, member.subject.clone());
+                    self.send(connection, &ToPeer::Renewal(Box::new(self.credentials(now, key, subject))));
+                }
+                self.send(connection, &ToPeer::Pong { sent, clock: now });
+            }
+            ToLoader::AskEntries if quota.questions.take(now, 1.0) => {
+                let entries = self.roster.entries(now, id, &mut self.rng);
+                self.send(connection, &ToPeer::Entries(entries));
+            }
+            ToLoader::Forward { to, bytes } if quota.forward.take(now, cost(bytes)) => {
+                self.counters.forwarded += 1;
+                self.pass_on(to, &ToPeer::Forwarded { from: id, bytes });
+            }
+            ToLoader::Relay { to, bytes }
+                if quota.relay.take(now, cost(bytes)) && self.relay.take(now, cost(bytes)) =>
+            {
+                self.counters.relayed_bytes += bytes.len() as u64;
+                self.pass_on(to, &ToPeer::Relayed { from: id, bytes });
+            }
+            ToLoader::Report(bytes) if self.world.monitor && quota.reports.take(now, 1.0) => {
+                self.outputs.push_back(LobbyOutput::Report(id, bytes.to_vec()));
+            }
+            _ => self.counters.throttled += 1,
+        }
+        Ok(())
+    }
+
+    fn credentials(&self, now: Time, key: PublicKey, subject: Option<String>) -> Credentials {
+        Credentials {
+            loader_key: self.key.verifying_key().to_bytes(),
+            ticket: Ticket::issue(&self.key, &self.world.name, key, subject, now),
+            ice_servers: self.host.ice_servers(identity::id_of(&key), now),
+        }
+    }
+
+    /// Near the centre, within a square so small that any two newcomers see each other.
+    fn spawn_point(&mut self) -> Position {
+        let side = (0.6 * self.world.aoi).min(self.world.size / 2.0);
+        let mut coordinate = || self.world.size / 2.0 + side * (self.rng.random::<f64>() - 0.5);
+        let local = [coordinate(), coordinate(), 0.0];
+        self.world.from_local(local)
+    }
+
+    fn send(&mut self, connection: ConnectionId, frame: &ToPeer) {
+        let droppable = matches!(frame, ToPeer::Forwarded { .. } | ToPeer::Relayed { .. });
+        self.outputs.push_back(LobbyOutput::Send { connection, bytes: frame::encode(frame), droppable });
+    }
+
+    fn pass_on(&mut self, to: PeerId, frame: &ToPeer) {
+        if let Some(&mut Member { connection, .. }) = self.roster.get(to) {
+            self.send(connection, frame);
+        }
+    }
+
+    fn close(&mut self, connection: ConnectionId, news: fn(PeerId) -> LobbyOutput) {
+        self.outputs.push_back(LobbyOutput::Close(connection));
+        self.forget(connection, news);
+    }
+
+    fn forget(&mut self, connection: ConnectionId, news: fn(PeerId) -> LobbyOutput) {
+        if let Some(Connection::Member(id)) = self.connections.remove(&connection) {
+            self.roster.remove(id);
+            self.outputs.push_back(news(id));
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Which worlds can exist. The loader checks what it is told to serve, and a peer what it is handed.
+
+use thiserror::Error;
+
+use crate::{
+    World,
+    limits::{MAX_EXTENT, MIN_AOI},
+};
+
+const MAX_NAME: usize = 64;
+const MIN_SIZE: f64 = 1.0;
+/// Far enough for map projections, near enough that an `f64` still resolves a micrometre.
+const MAX_ORIGIN: f64 = 1e9;
+
+/// A setting of a [`World`] is out of range.
+#[derive(Debug, Clone, PartialEq, Eq, Error)]
+#[error("{key} must be {expected}")]
+#[non_exhaustive]
+pub struct WorldError {
+    /// The field's name.
+    pub key: &'static str,
+    /// The values that it may have.
+    pub expected: String,
+}
+
+impl World {
+    /// Checks that every setting is in range.
+    pub fn check(&self) -> Result<(), WorldError> {
+        let refuse = |key, expected| Err(WorldError { key, expected });
+        let fits_a_url = self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        if !fits_a_url || !(1..=MAX_NAME).contains(&self.name.len()) {
+            return refuse("name", format!("1 to {MAX_NAME} letters, digits, hyphens or underscores"));
+        }
+        if !(MIN_SIZE..=MAX_EXTENT).contains(&self.size) {
+            return refuse("size", format!("from {MIN_SIZE} to {MAX_EXTENT} metres"));
+        }
+        if !self.origin.iter().all(|corner| corner.abs() <= MAX_ORIGIN) {
+            return refuse("origin", format!("within {MAX_ORIGIN} metres of zero"));
+        }
+        if !(MIN_AOI..=MAX_EXTENT).contains(&self.max_aoi) {
+            return refuse("max_aoi", format!("from {MIN_AOI} to {MAX_EXTENT} metres"));
+        }
+        if self.check_aoi(self.aoi).is_err() {
+            return refuse("aoi", format!("from {MIN_AOI} metres to the largest AOI, which is {}", self.max_aoi));
+        }
+        if self.mnua == 0 {
+            return refuse("mnua", "at least 1".into());
+        }
+        Ok(())
+    }
+}
