@@ -83,6 +83,24 @@ pub enum SendError {
     /// This peer knows no such avatar. Send only to those that are nearby.
     #[error("that avatar is not nearby")]
     NotNearby,
+    /// Too much waits to be sent already. Await earlier sends before making more.
+    #[error("too many messages wait to be sent; await the earlier ones first")]
+    Backlog,
+    /// There was no route to the avatar, or no room in the upload budget, for too long. Send less, or again later.
+    #[error("there was no route to that avatar, or no upload to spare")]
+    NoRoute,
+    /// The avatar confirmed nothing for 30 s. The message may have arrived.
+    #[error("that avatar stopped answering")]
+    NoAnswer,
+    /// The avatar answers, but for 30 s had no room for more: its application does not take its messages.
+    #[error("that avatar does not take its messages")]
+    ReceiverBusy,
+    /// The avatar went out of range or left the world first. The message may have arrived.
+    #[error("that avatar went away before it confirmed the message")]
+    ReceiverGone,
+    /// The avatar lost track of this sender, as after a long sleep. The message may have arrived.
+    #[error("that avatar lost track of this sender before it confirmed the message")]
+    Interrupted,
     /// The peer has left the world. Join again.
     #[error("this peer has left the world")]
     Closed,

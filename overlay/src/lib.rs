@@ -11,6 +11,8 @@ mod id;
 mod identity;
 mod insight;
 pub mod limits;
+#[allow(dead_code)]
+mod mail;
 mod peer;
 #[allow(dead_code, unused_imports)]
 pub mod rendezvous;

@@ -1,0 +1,99 @@
+//! Unreliable messages: cut into pieces that are sent once, and put together if all of them come.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    LARGEST_MESSAGE,
+    mailbox::Mailbox,
+    outbox::Letter,
+    parcel::{Piece, RELAYED_CHUNK},
+};
+use crate::{PeerId, Time};
+
+/// A message is given up when no piece of it could leave for this long.
+const STALE: Duration = Duration::from_secs(1);
+/// The receiver waits longer for the next piece, which may be held up on its way.
+const ABANDONED: Duration = Duration::from_secs(3);
+const MAX_PIECES: usize = LARGEST_MESSAGE.div_ceil(RELAYED_CHUNK);
+/// The most messages that are being put together, from one sender and from all.
+const MAX_PARTIAL_PER_SENDER: usize = 2;
+const MAX_PARTIAL: usize = 32;
+
+/// An unreliable message on its way out.
+pub(super) struct Datagram {
+    pub(super) letter: Letter,
+    next_index: u16,
+    progress_at: Time,
+}
+
+impl Datagram {
+    pub(super) fn new(now: Time, letter: Letter) -> Self {
+        Self { letter, next_index: 0, progress_at: now }
+    }
+
+    pub(super) fn stale_at(&self) -> Time {
+        self.progress_at + STALE
+    }
+
+    pub(super) fn next_piece(&mut self, now: Time) -> Piece {
+        let (index, mut pieces) = (self.next_index, self.letter.data.chunks(RELAYED_CHUNK));
+        self.next_index += 1;
+        self.progress_at = now;
+        let count = pieces.len().max(1) as u16;
+        Piece { message: self.letter.id.0, index, count, bytes: pieces.nth(index.into()).unwrap_or_default().to_vec() }
+    }
+}
+
+/// Unreliable messages of which some pieces have come.
+#[derive(Default)]
+pub(super) struct Assembly {
+    partial: BTreeMap<(PeerId, u64), Partial>,
+}
+
+#[derive(Default)]
+struct Partial {
+    pieces: BTreeMap<u16, Vec<u8>>,
+    grew_at: Time,
+}
+
+impl Assembly {
+    /// False if the piece is malformed.
+    pub(super) fn take(&mut self, now: Time, from: PeerId, piece: &Piece, mailbox: &mut Mailbox) -> bool {
+        if piece.index >= piece.count || usize::from(piece.count) > MAX_PIECES || piece.bytes.len() > RELAYED_CHUNK {
+            return false;
+        }
+        let whole = if piece.count == 1 { Some(piece.bytes.clone()) } else { self.add(now, from, piece) };
+        match whole {
+            Some(data) if data.len() > LARGEST_MESSAGE => return false,
+            Some(data) if mailbox.has_room(from, data.len().max(1), 0) => mailbox.deliver(from, data),
+            _ => {}
+        }
+        true
+    }
+
+    fn add(&mut self, now: Time, from: PeerId, piece: &Piece) -> Option<Vec<u8>> {
+        let key = (from, piece.message);
+        let partial = self.partial.entry(key).or_default();
+        partial.grew_at = now;
+        partial.pieces.insert(piece.index, piece.bytes.clone());
+        if partial.pieces.len() == usize::from(piece.count) {
+            return Some(self.partial.remove(&key)?.pieces.into_values().flatten().collect());
+        }
+        let own = self.partial.range((from, 0)..=(from, u64::MAX));
+        let surplus = if own.clone().count() > MAX_PARTIAL_PER_SENDER {
+            own.min_by_key(|(_, partial)| partial.grew_at)
+        } else {
+            self.partial.iter().min_by_key(|(_, partial)| partial.grew_at).filter(|_| self.partial.len() > MAX_PARTIAL)
+        };
+        if let Some((&key, _)) = surplus {
+            self.partial.remove(&key);
+        }
+        None
+    }
+
+    /// Whether anything remains.
+    pub(super) fn sweep(&mut self, now: Time) -> bool {
+        self.partial.retain(|_, partial| now - partial.grew_at < ABANDONED);
+        !self.partial.is_empty()
+    }
+}

@@ -1,0 +1,60 @@
+//! Arrivals that the application has not taken yet.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::{Arrival, LARGEST_MESSAGE};
+use crate::{MessageId, PeerId, SendError};
+
+/// The most that one sender may have unread or promised, in bytes: one message can arrive while another is read.
+pub(super) const ROOM_PER_SENDER: usize = 2 * LARGEST_MESSAGE + 16 * 1024;
+/// The same for all senders together.
+pub(super) const ROOM: usize = 64 * 1024 * 1024;
+/// What a message is taken to cost beyond its bytes.
+const OVERHEAD: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Mailbox {
+    arrivals: VecDeque<Arrival>,
+    unread_from: FxHashMap<PeerId, usize>,
+    unread: usize,
+}
+
+impl Mailbox {
+    /// Whether `bytes` more from `from` fit, with `promised` to other senders.
+    pub(super) fn has_room(&self, from: PeerId, bytes: usize, promised: usize) -> bool {
+        let unread = self.unread_from.get(&from).copied().unwrap_or(0);
+        bytes <= ROOM_PER_SENDER.saturating_sub(unread) && self.unread + promised + bytes <= ROOM
+    }
+
+    pub(super) fn deliver(&mut self, from: PeerId, data: Vec<u8>) {
+        *self.unread_from.entry(from).or_default() += data.len() + OVERHEAD;
+        self.unread += data.len() + OVERHEAD;
+        self.arrivals.push_back(Arrival::Message { from, data });
+    }
+
+    pub(super) fn settle(&mut self, id: MessageId, outcome: Result<(), SendError>) {
+        self.arrivals.push_back(Arrival::Sent(id, outcome));
+    }
+
+    pub(super) fn announce_profile(&mut self, peer: PeerId) {
+        // It only says to look again, so one is enough however slow the application is.
+        if !self.arrivals.contains(&Arrival::Profile(peer)) {
+            self.arrivals.push_back(Arrival::Profile(peer));
+        }
+    }
+
+    pub(super) fn pop(&mut self) -> Option<Arrival> {
+        let arrival = self.arrivals.pop_front()?;
+        if let Arrival::Message { from, data } = &arrival {
+            self.unread -= data.len() + OVERHEAD;
+            let unread = self.unread_from.get_mut(from).expect("every message is counted against its sender");
+            *unread -= data.len() + OVERHEAD;
+            if *unread == 0 {
+                self.unread_from.remove(from);
+            }
+        }
+        Some(arrival)
+    }
+}
