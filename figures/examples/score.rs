@@ -55,7 +55,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut scorer = Scorer::new(rules.clone());
     events.iter().for_each(|event| _ = scorer.handle(event));
-    let tally = scorer.cut(events.last().ok_or("the trace is empty")?.t);
+    let tally = scorer.finish(events.last().ok_or("the trace is empty")?.t);
     for (grace, score) in rules.graces.iter().zip(&tally.scores) {
         let figures = json!({
             "grace": grace,

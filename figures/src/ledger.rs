@@ -163,6 +163,12 @@ impl Ledger {
         }
     }
 
+    pub(crate) fn end_visits(&mut self) {
+        for pair in self.pairs.values().flat_map(Map::values).filter(|pair| pair.range == Range::Inside) {
+            pair.end_visit(&mut self.accounts, self.start, self.now);
+        }
+    }
+
     /// Takes the totals since the last cut.
     pub(crate) fn cut(&mut self) -> Vec<Score> {
         let now = self.now;
@@ -210,13 +216,7 @@ impl Ledger {
         let (was_listed, was_doubtful) = (pair.listed, pair.listed && pair.range == Range::Beyond);
 
         if matches!(touch, Touch::Range(range) if range != Range::Inside) && pair.range == Range::Inside {
-            // A visit that ends unlisted counts with its whole length.
-            for (index, account) in self.accounts.iter_mut().enumerate() {
-                if pair.timed & (1 << index) == 0 && pair.since >= self.start && now - pair.since > account.grace {
-                    account.score.never_listed += u64::from(pair.heard == NEVER);
-                    account.record_delay(pair, now);
-                }
-            }
+            pair.end_visit(&mut self.accounts, self.start, now);
         }
         pair.apply(touch, now, settled);
 
@@ -260,6 +260,16 @@ impl Ledger {
 }
 
 impl Pair {
+    /// Records the delay of a visit that still has none. One that ends unlisted counts with its whole length.
+    fn end_visit(&self, accounts: &mut [Account], start: f64, now: f64) {
+        for (index, account) in accounts.iter_mut().enumerate() {
+            if self.timed & (1 << index) == 0 && self.since >= start && now - self.since > account.grace {
+                account.score.never_listed += u64::from(self.heard == NEVER);
+                account.record_delay(self, now);
+            }
+        }
+    }
+
     fn apply(&mut self, touch: Touch, now: f64, settled: f64) {
         match touch {
             Touch::Range(range) if range != self.range => {

@@ -42,7 +42,7 @@ struct Avatar {
 
 /// Scores a stream of events, in time and memory that grow with the pairs in range and not with the length of the run.
 ///
-/// Call [`Self::handle`] for each event in order of time, and [`Self::cut`] at the end of each interval.
+/// Call [`Self::handle`] for each event in order of time, [`Self::cut`] after each interval, then [`Self::finish`].
 pub struct Scorer {
     rules: Rules,
     started: bool,
@@ -97,13 +97,20 @@ impl Scorer {
     }
 
     /// Lets time pass until `t`, and takes the totals since the last cut. Those from before the figures begin to
-    /// count are the caller's to drop. A run ends with a cut at the time of its last event.
+    /// count are the caller's to drop.
     pub fn cut(&mut self, t: f64) -> Tally {
         self.advance(t);
         if let Some(widest) = self.avatars.values().map(|avatar| avatar.body.aoi).reduce(f64::max) {
             self.grid.fit(widest);
         }
         Tally { scores: self.ledger.cut(), staleness: std::mem::take(&mut self.staleness), ..Tally::default() }
+    }
+
+    /// The last cut of a run, at the time of its last event. Visits that are still unlisted end with it.
+    pub fn finish(mut self, t: f64) -> Tally {
+        self.advance(t);
+        self.ledger.end_visits();
+        self.cut(t)
     }
 
     /// The pairs that are missed just now, at the first grace, in no order.
