@@ -16,6 +16,8 @@ mod mail;
 mod peer;
 #[allow(dead_code, unused_imports)]
 pub mod rendezvous;
+#[allow(dead_code, unused_imports)]
+pub mod report;
 mod settings;
 mod stats;
 mod time;
