@@ -16,7 +16,10 @@ const OVERHEAD: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Mailbox {
-    arrivals: VecDeque<Arrival>,
+    /// Outcomes and changed profiles. They pass messages that the application is not ready for.
+    notices: VecDeque<Arrival>,
+    messages: VecDeque<(PeerId, Vec<u8>)>,
+    pub(super) paused: bool,
     unread_from: FxHashMap<PeerId, usize>,
     unread: usize,
 }
@@ -31,30 +34,31 @@ impl Mailbox {
     pub(super) fn deliver(&mut self, from: PeerId, data: Vec<u8>) {
         *self.unread_from.entry(from).or_default() += data.len() + OVERHEAD;
         self.unread += data.len() + OVERHEAD;
-        self.arrivals.push_back(Arrival::Message { from, data });
+        self.messages.push_back((from, data));
     }
 
     pub(super) fn settle(&mut self, id: MessageId, outcome: Result<(), SendError>) {
-        self.arrivals.push_back(Arrival::Sent(id, outcome));
+        self.notices.push_back(Arrival::Sent(id, outcome));
     }
 
     pub(super) fn announce_profile(&mut self, peer: PeerId) {
         // It only says to look again, so one is enough however slow the application is.
-        if !self.arrivals.contains(&Arrival::Profile(peer)) {
-            self.arrivals.push_back(Arrival::Profile(peer));
+        if !self.notices.contains(&Arrival::Profile(peer)) {
+            self.notices.push_back(Arrival::Profile(peer));
         }
     }
 
     pub(super) fn pop(&mut self) -> Option<Arrival> {
-        let arrival = self.arrivals.pop_front()?;
-        if let Arrival::Message { from, data } = &arrival {
-            self.unread -= data.len() + OVERHEAD;
-            let unread = self.unread_from.get_mut(from).expect("every message is counted against its sender");
-            *unread -= data.len() + OVERHEAD;
-            if *unread == 0 {
-                self.unread_from.remove(from);
-            }
+        if self.paused || !self.notices.is_empty() {
+            return self.notices.pop_front();
         }
-        Some(arrival)
+        let (from, data) = self.messages.pop_front()?;
+        self.unread -= data.len() + OVERHEAD;
+        let unread = self.unread_from.get_mut(&from).expect("every message is counted against its sender");
+        *unread -= data.len() + OVERHEAD;
+        if *unread == 0 {
+            self.unread_from.remove(&from);
+        }
+        Some(Arrival::Message { from, data })
     }
 }

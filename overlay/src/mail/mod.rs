@@ -263,6 +263,11 @@ impl Mail {
         }
     }
 
+    /// While paused, messages stay in the mailbox, so that their senders run out of credit. Other arrivals go on.
+    pub(crate) fn pause_messages(&mut self, paused: bool) {
+        self.mailbox.paused = paused;
+    }
+
     /// Taking a message is what gives its sender more credit, so call this only as fast as the application reads.
     pub(crate) fn poll_arrival(&mut self) -> Option<Arrival> {
         let arrival = self.mailbox.pop()?;

@@ -80,10 +80,10 @@ proptest! {
                     net.nodes[node].frozen_until = now + seconds * SECOND;
                     net.run(seconds * SECOND);
                 }
-                Step::Read(reading) => net.nodes[node].reading = reading,
+                Step::Read(reading) => net.nodes[node].mail.pause_messages(!reading),
                 Step::StartAgain => {
                     net.nodes[node].mail.close();
-                    net.nodes[node].reading = true;
+                    net.nodes[node].mail.pause_messages(false);
                     net.serve(node);
                     collect_outcomes(&mut net, &mut posted);
                     (net.nodes[node].mail, states[node]) = (Mail::new(seed), None);
@@ -92,7 +92,8 @@ proptest! {
             net.run(Duration::from_millis(pause + 1));
         }
         for node in 0..NODES {
-            (net.nodes[node].reach, net.nodes[node].reading) = (Reach::Direct, true);
+            net.nodes[node].reach = Reach::Direct;
+            net.nodes[node].mail.pause_messages(false);
         }
         net.loss = loss.min(0.1);
         net.run(400 * SECOND);

@@ -7,7 +7,7 @@ use crate::{Delivery::Reliable, mail::mailbox::ROOM_PER_SENDER};
 fn a_receiver_that_does_not_read_holds_the_sender_back_until_it_does() {
     for length in [500, LARGEST_MESSAGE] {
         let mut net = Net::new(2, 1);
-        net.nodes[1].reading = false;
+        net.nodes[1].mail.pause_messages(true);
         let messages: Vec<_> = (0..4 * LARGEST_MESSAGE / length).map(|tag| pattern(tag as u32 % 999, length)).collect();
         for message in &messages {
             net.send(0, 1, message, Reliable);
@@ -15,7 +15,7 @@ fn a_receiver_that_does_not_read_holds_the_sender_back_until_it_does() {
         net.run(20 * SECOND);
         assert!(net.nodes[0].outcomes.len() * length <= ROOM_PER_SENDER);
         assert!(net.nodes[0].sent_bytes < ROOM_PER_SENDER * 11 / 10);
-        net.nodes[1].reading = true;
+        net.nodes[1].mail.pause_messages(false);
         net.run(10 * SECOND);
         assert!(net.received(1) == messages);
         assert!(net.nodes[0].outcomes.values().all(Result::is_ok));
@@ -25,7 +25,7 @@ fn a_receiver_that_does_not_read_holds_the_sender_back_until_it_does() {
 #[test]
 fn a_receiver_that_never_reads_is_named_as_the_cause() {
     let mut net = Net::new(2, 1);
-    net.nodes[1].reading = false;
+    net.nodes[1].mail.pause_messages(true);
     for _ in 0..3 {
         net.send(0, 1, &pattern(1, LARGEST_MESSAGE), Reliable);
     }

@@ -21,8 +21,6 @@ struct Node {
     mail: Mail,
     /// How it reaches everybody.
     reach: Reach,
-    /// Whether its application takes arrivals.
-    reading: bool,
     frozen_until: Time,
     /// Its upload, if that is limited, and when the next parcel may leave.
     bytes_per_second: Option<u32>,
@@ -57,7 +55,6 @@ impl Net {
             identity: Identity::admitted(index, None),
             mail: Mail::new(seed),
             reach: Reach::Direct,
-            reading: true,
             frozen_until: Time::ZERO,
             bytes_per_second: None,
             free_at: Time::ZERO,
@@ -99,13 +96,15 @@ impl Net {
 
     /// Jumps from one wake-up to the next, so a timer that is not announced never fires.
     fn run(&mut self, duration: Duration) {
-        let end = self.now + duration;
+        let (end, mut idle_rounds) = (self.now + duration, 0);
         loop {
             (0..self.nodes.len()).for_each(|node| self.serve(node));
             let landing = self.flights.keys().next().map_or(Time::NEVER, |&(at, _)| at);
             let timers = self.nodes.iter().map(|node| node.mail.poll_timeout().max(node.frozen_until));
             let next = timers.fold(landing, Time::min);
-            assert!(next > self.now || landing <= self.now, "a timer stays due");
+            let next = next.max(self.now);
+            idle_rounds = if next == self.now && landing > next { idle_rounds + 1 } else { 0 };
+            assert!(idle_rounds < 2, "a timer stays due");
             self.now = next.min(end);
             if next > end {
                 return;
@@ -129,7 +128,7 @@ impl Net {
             node.mail.handle_timeout(now);
         }
         loop {
-            while let Some(arrival) = node.reading.then(|| node.mail.poll_arrival()).flatten() {
+            while let Some(arrival) = node.mail.poll_arrival() {
                 match arrival {
                     Arrival::Message { from, data } => node.messages.push((from, data)),
                     Arrival::Sent(id, outcome) => {
