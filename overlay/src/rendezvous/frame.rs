@@ -4,6 +4,7 @@ use ed25519_dalek::Signature;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
+use super::neighbours::{Neighbours, Whereabouts};
 use crate::{
     IceServer, PeerId, Position, Time, World,
     identity::{PublicKey, Ticket},
@@ -29,6 +30,8 @@ pub(super) enum ToLoader<'a> {
     Relay { to: PeerId, bytes: &'a Bytes },
     Report(&'a Bytes),
     Leave,
+    AskNeighbours(Whereabouts),
+    Whereabouts(Whereabouts),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -62,6 +65,7 @@ pub(super) enum ToPeer<'a> {
         from: PeerId,
         bytes: &'a Bytes,
     },
+    Neighbours(Neighbours),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     frame::{self, Credentials, Hello, MAX_SUBJECT, MAX_TOKEN, ToLoader, ToPeer, Welcome},
+    neighbours::Neighbours,
     quota::{Bucket, LobbyCounters, LobbyLimits, Quota, cost},
     roster::{Member, Roster},
 };
@@ -223,7 +224,18 @@ impl Lobby {
         // A ticket marks a peer of the running world, even one signed before a restart. A lie here gains little.
         let settled = if hello.ticket.is_some() { now } else { now + SETTLING_TIME };
         let quota = Quota::new(&self.limits);
-        self.roster.add(Member { id, connection, key, subject, settled, heard: now, renewed: now, quota });
+        self.roster.add(Member {
+            id,
+            connection,
+            key,
+            subject,
+            settled,
+            heard: now,
+            renewed: now,
+            quota,
+            whereabouts: None,
+            placed: Time::NEVER,
+        });
         self.connections.insert(connection, Connection::Member(id));
         self.send(connection, &ToPeer::Welcome(Box::new(welcome)));
         self.outputs.push_back(LobbyOutput::Joined(id));
@@ -271,6 +283,12 @@ impl Lobby {
                 let entries = self.roster.entries(now, id, &mut self.rng);
                 self.send(connection, &ToPeer::Entries(entries));
             }
+            // The answer takes a pass over all members, so it costs a second's worth of questions.
+            ToLoader::AskNeighbours(place) if place.is_welcome_in(&self.world) && quota.questions.take(now, 4.0) => {
+                (member.whereabouts, member.placed) = (Some(place), member.placed.min(now));
+                self.send(connection, &ToPeer::Neighbours(Neighbours::of(id, place, self.roster.members())));
+            }
+            ToLoader::Whereabouts(place) if place.is_welcome_in(&self.world) => member.whereabouts = Some(place),
             ToLoader::Forward { to, bytes } if quota.forward.take(now, cost(bytes)) => {
                 self.counters.forwarded += 1;
                 self.pass_on(to, &ToPeer::Forwarded { from: id, bytes });

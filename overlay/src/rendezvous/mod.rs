@@ -11,6 +11,7 @@
 mod clock;
 mod frame;
 mod lobby;
+mod neighbours;
 mod quota;
 mod roster;
 mod rules;
@@ -18,6 +19,7 @@ mod session;
 
 pub use frame::{MAX_FRAME, MAX_SUBJECT, MAX_TOKEN, refusal_frame, world_asked_for};
 pub use lobby::{ConnectionId, HANDSHAKE_TIMEOUT, Host, Lobby, LobbyOutput, RENEWAL_PERIOD};
+pub(crate) use neighbours::Neighbours;
 pub use quota::{LobbyCounters, LobbyLimits};
 pub use rules::WorldError;
 pub(crate) use session::{Notice, Session};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rand::{Rng, RngExt};
 use rustc_hash::FxHashMap;
 
-use super::{ConnectionId, frame::MAX_ENTRIES, quota::Quota};
+use super::{ConnectionId, frame::MAX_ENTRIES, neighbours::Whereabouts, quota::Quota};
 use crate::{PeerId, Time, identity::PublicKey};
 
 /// A member that has missed a ping has probably crashed.
@@ -23,6 +23,10 @@ pub(super) struct Member {
     pub(super) heard: Time,
     pub(super) renewed: Time,
     pub(super) quota: Quota,
+    /// Only under a published method.
+    pub(super) whereabouts: Option<Whereabouts>,
+    /// When it first said where it was.
+    pub(super) placed: Time,
 }
 
 impl Member {

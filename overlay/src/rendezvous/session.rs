@@ -9,8 +9,9 @@ use serde_bytes::Bytes;
 use super::{
     clock::LoaderClock,
     frame::{self, Credentials, Hello, MAX_ENTRIES, MAX_FRAME, MAX_TOKEN, ToLoader, ToPeer, Welcome},
+    neighbours::{self, Neighbours, Teller, Whereabouts},
 };
-use crate::{Action, IceServer, JoinError, PeerId, Position, Settings, Time, World, identity::Identity};
+use crate::{Action, IceServer, JoinError, Method, PeerId, Position, Settings, Time, World, identity::Identity};
 
 /// How long each step of the first attempts may take. Generous, as an application hears of a failure here.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -37,6 +38,8 @@ pub(crate) enum Notice {
     },
     /// Follows each welcome and request. Empty if no other peer is connected.
     Entries(Vec<PeerId>),
+    /// Answers [`Session::request_neighbours`].
+    Neighbours(Neighbours),
     Forwarded {
         from: PeerId,
         bytes: Vec<u8>,
@@ -73,6 +76,8 @@ pub(crate) struct Session {
     /// When entry points may next be asked for, and whether a request waits for that.
     entries_allowed: Time,
     entries_wanted: bool,
+    /// Only under a published method: `cover-plus` tells the lobby no position.
+    teller: Option<Teller>,
     clock: LoaderClock,
     ice_servers: Vec<IceServer>,
     actions: VecDeque<Action>,
@@ -92,6 +97,7 @@ impl Session {
             ping_gap: FIRST_PING_GAP,
             entries_allowed: now,
             entries_wanted: false,
+            teller: None,
             clock: LoaderClock::default(),
             ice_servers: Vec::new(),
             actions: VecDeque::new(),
@@ -201,6 +207,23 @@ impl Session {
         }
     }
 
+    /// Asks who is near this place, as a published method does after each welcome.
+    pub(crate) fn request_neighbours(&mut self, now: Time, position: Position, aoi: f64) {
+        if let Some(teller) = &mut self.teller {
+            teller.note(now, Whereabouts { position, aoi });
+            self.send(&ToLoader::AskNeighbours(Whereabouts { position, aoi }));
+        }
+    }
+
+    /// Call at each move. Under a published method it keeps the loader able to name later newcomers' neighbours.
+    pub(crate) fn tell_whereabouts(&mut self, now: Time, position: Position, aoi: f64) {
+        let place = Whereabouts { position, aoi };
+        if let Some(teller) = self.teller.as_mut().filter(|teller| teller.is_due(now, place)) {
+            teller.note(now, place);
+            self.send(&ToLoader::Whereabouts(place));
+        }
+    }
+
     /// Sends link signaling by way of the loader. False when not connected.
     pub(crate) fn forward(&mut self, to: PeerId, bytes: Vec<u8>) -> bool {
         self.send(&ToLoader::Forward { to, bytes: Bytes::new(&bytes) })
@@ -232,6 +255,7 @@ impl Session {
         self.accept(identity, credentials);
         (self.joined, self.failures, self.ping_gap) = (true, 0, FIRST_PING_GAP);
         (self.entries_allowed, self.entries_wanted) = (now + ENTRIES_GAP, false);
+        self.teller = (world.method != Method::CoverPlus).then(Teller::default);
         self.rest(now);
         self.notices.push_back(Notice::Welcomed { world, spawn });
         self.receive(now, identity, ToPeer::Entries(entries));
@@ -247,6 +271,10 @@ impl Session {
             ToPeer::Entries(entries) => {
                 let others = entries.into_iter().filter(|&entry| entry != identity.id());
                 self.notices.push_back(Notice::Entries(others.take(MAX_ENTRIES).collect()));
+            }
+            ToPeer::Neighbours(mut answer) => {
+                answer.nearest.truncate(neighbours::MOST);
+                self.notices.push_back(Notice::Neighbours(answer));
             }
             ToPeer::Forwarded { from, bytes } => {
                 self.notices.push_back(Notice::Forwarded { from, bytes: bytes.to_vec() })
