@@ -16,11 +16,19 @@ async function serveBlankPage() {
   return `http://127.0.0.1:${server.address().port}/`;
 }
 
-/** A blank tab with the loader's module in the global `nearmesh`. `prepare` runs in it first. See `page.problems`. */
-export async function openApiPage(browser, loader, prepare) {
+/** A tab at `url`, whose console's errors and warnings collect in `page.problems`. */
+export async function openPage(browser, url) {
   const page = await browser.newPage();
   page.problems = consoleProblems(page);
-  await page.goto(await (blankPageUrl ??= serveBlankPage()));
+  await page.goto(url);
+  return page;
+}
+
+export const openBlankPage = async (browser) => openPage(browser, await (blankPageUrl ??= serveBlankPage()));
+
+/** A blank tab with the loader's module in the global `nearmesh`. `prepare` runs in it first. */
+export async function openApiPage(browser, loader, prepare) {
+  const page = await openBlankPage(browser);
   if (prepare) await page.evaluate(prepare);
   await page.evaluate(async (url) => void (globalThis.nearmesh = await import(`${url}/nearmesh.js`)), loader.url);
   return page;

@@ -8,7 +8,8 @@ import { fileURLToPath } from "node:url";
 import { until } from "./wait.js";
 
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-const BINARY = process.env.NEARMESH_BIN ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/nearmesh");
+export const BINARY =
+  process.env.NEARMESH_BIN ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/nearmesh");
 
 /** An empty folder that is removed afterwards. */
 export async function scratchFolder(t) {
