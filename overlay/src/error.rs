@@ -8,6 +8,9 @@ use crate::{Axis, Position, limits};
 #[derive(Debug, Clone, PartialEq, Error)]
 #[non_exhaustive]
 pub enum JoinError {
+    /// The server's address is not an `http:` or `https:` URL. Write it as `nearmesh serve` prints it.
+    #[error("\"{0}\" is not the URL of a loader, such as http://127.0.0.1:8080")]
+    BadAddress(String),
     /// Nothing answered at the loader's address. Check the address, and that the loader runs.
     #[error("the loader did not answer")]
     LoaderUnreachable,
@@ -20,6 +23,9 @@ pub enum JoinError {
     /// The first position or AOI does not fit the world.
     #[error(transparent)]
     Placement(#[from] MoveError),
+    /// The first state is too long.
+    #[error(transparent)]
+    State(#[from] StateError),
 }
 
 /// Why a position, pose or AOI was refused. The avatar stays as it was.

@@ -72,6 +72,10 @@ impl Peer {
     ) -> Result<MessageId, SendError> {
         todo!()
     }
+    /// While paused, messages stay in the overlay, so that senders run out of credit.
+    pub fn pause_messages(&mut self, paused: bool) {
+        todo!()
+    }
     /// Says goodbye. The actions that follow close every link and the WebSocket.
     pub fn leave(&mut self, now: Time) {
         todo!()

@@ -1,0 +1,81 @@
+//! A peer's links.
+
+use std::{cell::OnceCell, rc::Rc, sync::Arc};
+
+use futures::{
+    channel::mpsc,
+    future::{AbortHandle, abortable},
+};
+use nearmesh_overlay::{Channel, IceServer, LinkId};
+use rustc_hash::FxHashMap;
+
+use super::{connection::Connection, spawn};
+use crate::{
+    PeerId,
+    driver::Role,
+    internal::Hooks,
+    shared::{Input, Shared},
+    signal::{MAX_SIGNALS, Signal},
+};
+
+struct Link {
+    connection: Rc<OnceCell<Connection>>,
+    signals: mpsc::UnboundedSender<Signal>,
+    signals_left: usize,
+    negotiation: AbortHandle,
+}
+
+/// A closed connection's promises never settle, and a task that waited for one would keep it from being collected.
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.negotiation.abort();
+    }
+}
+
+pub(crate) struct Links {
+    shared: Arc<Shared>,
+    links: FxHashMap<LinkId, Link>,
+}
+
+impl Links {
+    pub(crate) fn new(shared: &Arc<Shared>, _: Hooks) -> Self {
+        Self { shared: shared.clone(), links: FxHashMap::default() }
+    }
+
+    pub(crate) fn open(&mut self, link: LinkId, _: PeerId, role: Role, ice_servers: Vec<IceServer>) {
+        let (signals, incoming) = mpsc::unbounded();
+        let connection = Rc::new(OnceCell::new());
+        let (shared, slot) = (self.shared.clone(), connection.clone());
+        let (task, negotiation) = abortable(async move {
+            if let Ok(connection) = Connection::new(&shared, link, &ice_servers).await {
+                slot.get_or_init(|| connection).negotiate(role, incoming).await.ok();
+            }
+            shared.handle(Input::LinkClosed(link));
+        });
+        spawn(async { _ = task.await });
+        self.links.insert(link, Link { connection, signals, signals_left: MAX_SIGNALS, negotiation });
+    }
+
+    pub(crate) fn signal(&mut self, link: LinkId, text: &str) {
+        let Some(link) = self.links.get_mut(&link) else { return };
+        for signal in Signal::parse(text).take(link.signals_left) {
+            link.signals_left -= 1;
+            link.signals.unbounded_send(signal).ok();
+        }
+    }
+
+    pub(crate) fn send(&mut self, link: LinkId, channel: Channel, bytes: Vec<u8>) {
+        if let Some(connection) = self.links.get(&link).and_then(|link| link.connection.get()) {
+            connection.send(channel, &bytes);
+        }
+    }
+
+    pub(crate) fn close(&mut self, link: LinkId) {
+        self.links.remove(&link);
+    }
+
+    /// The browser sends the last packets by itself.
+    pub(crate) async fn closed(&mut self) {
+        self.links.clear();
+    }
+}

@@ -1,0 +1,129 @@
+//! The content of a message or an avatar state.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+/// What a [`Data`] holds, and so what a JavaScript peer is handed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DataKind {
+    /// A `Uint8Array`.
+    Bytes = 0,
+    /// A string.
+    Text = 1,
+    /// Any other JSON value.
+    Json = 2,
+}
+
+/// A message or an avatar state: bytes, text or JSON. Cloning it copies nothing.
+///
+/// ```
+/// use nearmesh::{Data, DataKind};
+///
+/// assert_eq!(Data::from("hello").as_str(), Some("hello"));
+/// assert_eq!(Data::from([1, 2, 3]).as_bytes(), [1, 2, 3]);
+///
+/// let score = Data::json(&("Ada", 3))?;
+/// assert_eq!(score.kind(), DataKind::Json);
+/// assert_eq!(score.parse_json::<(String, u32)>()?, ("Ada".into(), 3));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Data(
+    /// As it travels: the kind's byte, then the content. A stranger may have sent anything.
+    pub(crate) Arc<[u8]>,
+);
+
+impl Data {
+    pub(crate) fn new(kind: DataKind, content: &[u8]) -> Self {
+        Self([&[kind as u8], content].concat().into())
+    }
+
+    /// `value` as JSON. It fails where [`serde_json::to_vec`] does.
+    pub fn json(value: &(impl Serialize + ?Sized)) -> serde_json::Result<Self> {
+        Ok(Self::new(DataKind::Json, &serde_json::to_vec(value)?))
+    }
+
+    /// What the sender says that it holds.
+    pub fn kind(&self) -> DataKind {
+        match self.0.first() {
+            Some(1) => DataKind::Text,
+            Some(2) => DataKind::Json,
+            _ => DataKind::Bytes,
+        }
+    }
+
+    /// The content, of whatever kind. Its length is what counts against the limits.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.get(1..).unwrap_or_default()
+    }
+
+    /// The text or the JSON source. `None` for bytes, and for text that is not UTF-8.
+    pub fn as_str(&self) -> Option<&str> {
+        (self.kind() != DataKind::Bytes).then(|| str::from_utf8(self.as_bytes()).ok())?
+    }
+
+    /// Reads the content as JSON. It comes from a stranger, so expect this to fail.
+    pub fn parse_json<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
+        serde_json::from_slice(self.as_bytes())
+    }
+}
+
+impl fmt::Debug for Data {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.as_str() {
+            Some(text) => write!(f, "{:?}({text:?})", self.kind()),
+            None => write!(f, "Bytes({:?})", self.as_bytes()),
+        }
+    }
+}
+
+impl From<&str> for Data {
+    fn from(text: &str) -> Self {
+        Self::new(DataKind::Text, text.as_bytes())
+    }
+}
+
+impl From<String> for Data {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<&[u8]> for Data {
+    fn from(bytes: &[u8]) -> Self {
+        Self::new(DataKind::Bytes, bytes)
+    }
+}
+
+impl From<Vec<u8>> for Data {
+    fn from(bytes: Vec<u8>) -> Self {
+        bytes.as_slice().into()
+    }
+}
+
+impl<const N: usize> From<[u8; N]> for Data {
+    fn from(bytes: [u8; N]) -> Self {
+        bytes.as_slice().into()
+    }
+}
+
+impl From<serde_json::Value> for Data {
+    fn from(value: serde_json::Value) -> Self {
+        Self::new(DataKind::Json, value.to_string().as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whatever_a_stranger_sends_can_be_read() {
+        let empty = Data([].into());
+        assert_eq!((empty.kind(), empty.as_bytes(), empty.as_str()), (DataKind::Bytes, &[][..], None));
+        assert_eq!(Data([200, 7].into()).kind(), DataKind::Bytes);
+        assert_eq!(Data([1, 0xff].into()).as_str(), None);
+        assert!(Data([2, b'{'].into()).parse_json::<serde_json::Value>().is_err());
+    }
+}

@@ -1,0 +1,53 @@
+//! What a peer tells its application.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{Data, PeerId, Position, Status};
+
+/// Another avatar, as this peer knows it.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Avatar {
+    /// Its id.
+    pub id: PeerId,
+    /// Its newest known position.
+    pub position: Position,
+    /// Whether its updates come over a direct link, rather than through relays.
+    pub direct: bool,
+    /// How long ago the position was last confirmed, not counting time on the wire.
+    pub age: Duration,
+    /// The bytes that came with its newest move.
+    pub pose: Vec<u8>,
+    /// Its state, once that has arrived.
+    pub state: Option<Data>,
+    /// The subject of the token that admitted it, once that has arrived.
+    pub subject: Option<Arc<str>>,
+}
+
+impl Avatar {
+    pub(crate) fn new(avatar: nearmesh_overlay::Avatar) -> Self {
+        let nearmesh_overlay::Avatar { id, position, direct, age, pose, state, subject, .. } = avatar;
+        Self { id, position, direct, age, pose, state: state.filter(|state| !state.is_empty()).map(Data), subject }
+    }
+}
+
+/// News from the world.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// An avatar came into the area of interest.
+    Enter(Avatar),
+    /// A nearby avatar's position, pose, state or subject changed. Of those that wait, only the newest is kept.
+    Update(Avatar),
+    /// An avatar left the area of interest or the world.
+    Exit(Avatar),
+    /// A message arrived.
+    Message {
+        /// Its sender, who cannot be forged.
+        from: PeerId,
+        /// Its content.
+        data: Data,
+    },
+    /// The peer lost touch with its world, got back in, or left. [`Status::Closed`] is the last event.
+    Status(Status),
+}

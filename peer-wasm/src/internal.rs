@@ -1,0 +1,64 @@
+//! What the swarm and the JavaScript bindings need beyond the API. It may change in any release.
+
+use std::time::Duration;
+
+use futures::channel::oneshot;
+pub use nearmesh_overlay::{Budgets, Settings};
+
+#[cfg(not(target_arch = "wasm32"))]
+pub use crate::native::Hub;
+use crate::{Data, DataKind, Event, JoinError, Options, Outcome, Peer, driver, platform, shared::Shared};
+
+/// Takes each event inside the drain, so that its cost shows as a backlog. It may call the peer.
+#[cfg(not(target_arch = "wasm32"))]
+pub type OnEvent = Box<dyn FnMut(Event) + Send>;
+/// Takes each event inside the drain, so that its cost shows as a backlog. It may call the peer.
+#[cfg(target_arch = "wasm32")]
+pub type OnEvent = Box<dyn FnMut(Event)>;
+
+/// Ways into the driver.
+#[derive(Default)]
+pub struct Hooks {
+    /// With this, no event goes to the queue.
+    pub on_event: Option<OnEvent>,
+    /// Peers that share a hub link through memory.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub hub: Option<Hub>,
+}
+
+/// Whether a peer got in.
+pub type Joined = Outcome<Result<(), JoinError>>;
+
+/// Starts to join. The peer has its id and may move at once; its world is the default one until it has joined.
+pub fn start(server: &str, options: Options, hooks: Hooks) -> Result<(Peer, Joined), JoinError> {
+    let address = platform::loader_address(server).ok_or_else(|| JoinError::BadAddress(server.into()))?;
+    let settings = Settings { kind: platform::KIND, ..options.settings };
+    let (joined, outcome) = oneshot::channel();
+    let (running, stopped) = oneshot::channel();
+    let shared = Shared::new(settings, joined, stopped);
+    if let Some(state) = &options.state {
+        shared.change(|core, now| core.set_state(now, state))?;
+    }
+    platform::spawn(driver::run(shared.clone(), address, hooks, running));
+    Ok((Peer::new(shared), Outcome::new(async { outcome.await.unwrap_or(Err(JoinError::LoaderUnreachable)) })))
+}
+
+/// Options with these settings.
+pub fn options(settings: Settings) -> Options {
+    Options { settings, state: None }
+}
+
+/// Data of any kind, unchecked.
+pub fn data(kind: DataKind, content: &[u8]) -> Data {
+    Data::new(kind, content)
+}
+
+/// The ASR samples since the last call. Only the newest thousand or so are kept.
+pub fn take_round_trips(peer: &Peer) -> Vec<Duration> {
+    peer.shared().read(|core, _| std::iter::from_fn(|| core.overlay.poll_round_trip()).collect())
+}
+
+/// Starts the peaks in the peer's stats afresh.
+pub fn reset_peaks(peer: &Peer) {
+    peer.shared().read(|core, _| core.overlay.reset_peaks());
+}

@@ -1,0 +1,254 @@
+//! One WebRTC connection and its two channels.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use bytes::{Bytes, BytesMut};
+use futures::{FutureExt, Stream, StreamExt, stream};
+use nearmesh_overlay::{Channel, IceServer, LinkId};
+use rtc::{ice::mdns::MulticastDnsMode, shared::ifaces::ifaces};
+use tokio::{sync::mpsc, task::JoinSet, time::sleep};
+use webrtc::{
+    data_channel::{DataChannel, DataChannelEvent, RTCDataChannelInit},
+    error::{Error, Result},
+    peer_connection::{
+        PeerConnection, PeerConnectionBuilder, PeerConnectionEventHandler, RTCConfigurationBuilder,
+        RTCIceCandidateInit, RTCIceServer, RTCPeerConnectionIceEvent, RTCPeerConnectionState, RTCSessionDescription,
+        SettingEngineBuilder,
+    },
+};
+
+use super::{mdns, runtime::LinkRuntime};
+use crate::{
+    driver::{CONGESTED, RELIEVED, Role},
+    shared::{Input, Shared},
+    signal::{self, MAX_SIGNALS, Signal},
+};
+
+/// The default of 200 ms between ICE checks makes a link take twice that to open, however near its other end.
+const CHECK_INTERVAL: Duration = Duration::from_millis(40);
+const CHECKS: u16 = 250;
+/// How long the offerer holds out for a better path before it takes a reflexive or a relayed one.
+const REFLEXIVE_WAIT: Duration = Duration::from_millis(80);
+const RELAY_WAIT: Duration = Duration::from_millis(600);
+/// The overlay's heartbeats find a dead link, so ICE need only keep the path's consent.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+const ICE_PATIENCE: Duration = Duration::from_secs(30);
+/// Unsent bytes are counted again after this many more, or this often while there are too many.
+const COUNT_AFTER: usize = 16 * 1024;
+const COUNT_PERIOD: Duration = Duration::from_millis(50);
+/// How many such periods a closing link gets for its last packets.
+const LINGER_PERIODS: u32 = 10;
+const MAX_ADDRESSES: usize = 8;
+
+pub(super) enum Command {
+    Signal(Box<Signal>),
+    Send(Channel, Vec<u8>),
+}
+
+/// Runs a connection until its commands end or it fails.
+pub(super) async fn run(
+    shared: &Arc<Shared>,
+    link: LinkId,
+    role: Role,
+    ice_servers: Vec<IceServer>,
+    commands: mpsc::Receiver<Command>,
+) -> Result<()> {
+    let runtime = Arc::new(LinkRuntime::default());
+    let handler = Handler { shared: shared.clone(), link };
+    let connection = Box::pin(build(handler, runtime.clone(), ice_servers)).await?;
+    let result = async {
+        let unreliable = RTCDataChannelInit { ordered: false, max_retransmits: Some(0), ..negotiated(0) };
+        let unreliable = connection.create_data_channel("", Some(unreliable)).await?;
+        let reliable = connection.create_data_channel("", Some(negotiated(1))).await?;
+        let (rtc, channels) = (&connection as &dyn PeerConnection, [unreliable, reliable]);
+        Connection { shared, link, role, rtc, channels, runtime, signals: 0, described: false }.carry(commands).await
+    }
+    .await;
+    // A connection that is only dropped keeps its sockets and its task.
+    result.and(connection.close().await)
+}
+
+fn negotiated(stream: u16) -> RTCDataChannelInit {
+    RTCDataChannelInit { negotiated: Some(stream), ..Default::default() }
+}
+
+async fn build(handler: Handler, runtime: Arc<LinkRuntime>, servers: Vec<IceServer>) -> Result<impl PeerConnection> {
+    let servers =
+        servers.into_iter().map(|IceServer { urls, username, credential }| RTCIceServer { urls, username, credential });
+    let settings = SettingEngineBuilder::new()
+        .with_multicast_dns_mode(MulticastDnsMode::Disabled)
+        .with_ice_connection_attempts(Some(CHECK_INTERVAL), Some(CHECKS))
+        .with_srflx_acceptance_min_wait(Some(REFLEXIVE_WAIT))
+        .with_prflx_acceptance_min_wait(Some(REFLEXIVE_WAIT))
+        .with_relay_acceptance_min_wait(Some(RELAY_WAIT))
+        .with_ice_timeouts(Some(ICE_PATIENCE), Some(ICE_PATIENCE), Some(KEEP_ALIVE))
+        .with_include_loopback_candidate(true);
+    PeerConnectionBuilder::new()
+        .with_configuration(RTCConfigurationBuilder::new().with_ice_servers(servers.collect()).build())
+        .with_setting_engine(settings.build())
+        .with_runtime(runtime)
+        .with_handler(Arc::new(handler))
+        .with_udp_addrs(local_addresses())
+        .build()
+        .await
+}
+
+/// The machine's addresses, or loopback on one that is offline.
+fn local_addresses() -> Vec<SocketAddr> {
+    let reaches_others = |ip: &IpAddr| match ip {
+        IpAddr::V4(ip) => !ip.is_loopback() && !ip.is_link_local(),
+        IpAddr::V6(ip) => !ip.is_loopback() && !ip.is_unicast_link_local(),
+    };
+    let addresses = ifaces().unwrap_or_default().into_iter().filter_map(|interface| Some(interface.addr?.ip()));
+    let mut addresses: Vec<_> = addresses.filter(reaches_others).collect();
+    addresses.sort_by_key(IpAddr::is_ipv6);
+    if addresses.is_empty() {
+        addresses.push(Ipv4Addr::LOCALHOST.into());
+    }
+    addresses.into_iter().take(MAX_ADDRESSES).map(|ip| SocketAddr::new(ip, 0)).collect()
+}
+
+struct Handler {
+    shared: Arc<Shared>,
+    link: LinkId,
+}
+
+#[async_trait::async_trait]
+impl PeerConnectionEventHandler for Handler {
+    async fn on_ice_candidate(&self, event: RTCPeerConnectionIceEvent) {
+        if let Some(signal) = event.candidate.to_json().ok().and_then(|json| Signal::candidate(&json.candidate)) {
+            self.shared.handle(Input::Signal(self.link, signal));
+        }
+    }
+
+    async fn on_connection_state_change(&self, state: RTCPeerConnectionState) {
+        if state == RTCPeerConnectionState::Failed {
+            self.shared.handle(Input::LinkClosed(self.link));
+        }
+    }
+}
+
+struct Connection<'a> {
+    shared: &'a Shared,
+    link: LinkId,
+    role: Role,
+    rtc: &'a dyn PeerConnection,
+    /// The unreliable channel, then the reliable one.
+    channels: [Arc<dyn DataChannel>; 2],
+    runtime: Arc<LinkRuntime>,
+    signals: usize,
+    described: bool,
+}
+
+impl Connection<'_> {
+    async fn carry(&mut self, mut commands: mpsc::Receiver<Command>) -> Result<()> {
+        if self.role == Role::Offerer {
+            self.describe(self.rtc.create_offer(None).await?).await?;
+        }
+        let mut events = stream::select(events(self.channels[0].clone()), events(self.channels[1].clone()));
+        let mut lookups = JoinSet::new();
+        let (mut open, mut congested, mut uncounted) = (false, false, 0);
+        let mut recount = Box::pin(sleep(Duration::ZERO));
+        loop {
+            tokio::select! {
+                biased;
+                command = commands.recv() => match command {
+                    Some(Command::Send(channel, bytes)) => {
+                        uncounted += bytes.len();
+                        let channel = &self.channels[usize::from(channel == Channel::Reliable)];
+                        channel.send(BytesMut::from(Bytes::from(bytes))).await?;
+                        if uncounted >= COUNT_AFTER && !congested {
+                            uncounted = 0;
+                            congested = self.unsent().await > CONGESTED;
+                            if congested {
+                                self.shared.handle(Input::Congestion(self.link, true));
+                            }
+                        }
+                    }
+                    Some(Command::Signal(signal)) => self.accept(*signal, &mut lookups).boxed().await?,
+                    None => break,
+                },
+                () = &mut recount, if congested => {
+                    recount.set(sleep(COUNT_PERIOD));
+                    congested = self.unsent().await > RELIEVED;
+                    if !congested {
+                        self.shared.handle(Input::Congestion(self.link, false));
+                    }
+                }
+                Some(Ok(Some(candidate))) = lookups.join_next(), if !lookups.is_empty() => self.add(candidate).await,
+                event = events.next() => match event {
+                    // Both channels open with the SCTP association.
+                    Some(DataChannelEvent::OnOpen) if !open => {
+                        open = true;
+                        lookups.abort_all();
+                        self.runtime.link_opened();
+                        self.shared.handle(Input::LinkOpen(self.link));
+                    }
+                    Some(DataChannelEvent::OnMessage(message)) => {
+                        self.shared.handle(Input::Packet(self.link, &message.data));
+                    }
+                    Some(DataChannelEvent::OnClose) | None => return Err(Error::ErrDataChannelClosed),
+                    Some(_) => {}
+                },
+            }
+        }
+        for _ in 0..LINGER_PERIODS {
+            if self.unsent().await == 0 {
+                break;
+            }
+            sleep(COUNT_PERIOD).await;
+        }
+        Ok(())
+    }
+
+    async fn accept(&mut self, signal: Signal, lookups: &mut JoinSet<Option<String>>) -> Result<()> {
+        self.signals += 1;
+        match signal {
+            _ if self.signals > MAX_SIGNALS => {}
+            Signal::Description(values) if !self.described => {
+                self.described = true;
+                let sdp = signal::sdp(&values);
+                if self.role == Role::Offerer {
+                    return self.rtc.set_remote_description(RTCSessionDescription::answer(sdp)?).await;
+                }
+                self.rtc.set_remote_description(RTCSessionDescription::offer(sdp)?).await?;
+                self.describe(self.rtc.create_answer(None).await?).await?;
+            }
+            Signal::Description(_) => {}
+            Signal::Candidate(candidate) if mdns::name_in(&candidate).is_some() => {
+                lookups.spawn(mdns::resolve(candidate));
+            }
+            Signal::Candidate(candidate) => self.add(candidate).await,
+        }
+        Ok(())
+    }
+
+    async fn describe(&self, description: RTCSessionDescription) -> Result<()> {
+        let signal = Signal::description(&description.sdp).ok_or(Error::ErrSessionDescriptionNoFingerprint)?;
+        // Before the candidates, which follow as soon as it is set.
+        self.shared.handle(Input::Signal(self.link, signal));
+        self.rtc.set_local_description(description).await
+    }
+
+    /// A candidate that is refused leaves the others to try.
+    async fn add(&self, candidate: String) {
+        let candidate = RTCIceCandidateInit { candidate: format!("candidate:{candidate}"), ..Default::default() };
+        if let Err(error) = self.rtc.add_ice_candidate(candidate).await {
+            tracing::debug!(%error, "a candidate was refused");
+        }
+    }
+
+    /// Bytes that the other end has not confirmed.
+    async fn unsent(&self) -> usize {
+        let [unreliable, reliable] = &self.channels;
+        unreliable.outstanding_bytes().await.unwrap_or(0) + reliable.outstanding_bytes().await.unwrap_or(0)
+    }
+}
+
+fn events(channel: Arc<dyn DataChannel>) -> impl Stream<Item = DataChannelEvent> + Unpin {
+    Box::pin(stream::unfold(channel, async |channel| Some((channel.poll().await?, channel))))
+}

@@ -1,0 +1,81 @@
+//! Links through memory, between peers of one process.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use nearmesh_overlay::LinkId;
+use rustc_hash::FxHashMap;
+
+use crate::{
+    PeerId,
+    driver::Role,
+    shared::{Input, Shared},
+};
+
+/// Peers that share a hub link through memory, and use WebRTC with everyone else. They signal as usual.
+#[derive(Clone, Default)]
+pub struct Hub(Arc<Mutex<FxHashMap<PeerId, Weak<Shared>>>>);
+
+impl Hub {
+    fn members(&self) -> MutexGuard<'_, FxHashMap<PeerId, Weak<Shared>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn admit(&self, shared: &Arc<Shared>) {
+        let id = shared.read(|core, _| core.overlay.id());
+        let mut members = self.members();
+        if members.len() == members.capacity() {
+            members.retain(|_, member| member.strong_count() > 0);
+        }
+        members.insert(id, Arc::downgrade(shared));
+    }
+
+    pub(super) fn find(&self, id: PeerId) -> Option<Arc<Shared>> {
+        self.members().get(&id)?.upgrade()
+    }
+}
+
+/// One end of a link through memory. The offer and the answer each hold their sender's name for the link.
+pub(super) struct MemoryLink {
+    role: Role,
+    remote: Arc<Shared>,
+    remote_link: Option<LinkId>,
+}
+
+impl MemoryLink {
+    pub(super) fn open(local: &Shared, link: LinkId, role: Role, remote: Arc<Shared>) -> Self {
+        if role == Role::Offerer {
+            introduce(local, link);
+        }
+        Self { role, remote, remote_link: None }
+    }
+
+    pub(super) fn signal(&mut self, local: &Shared, link: LinkId, text: &str) {
+        let Some(remote_link) = text.strip_prefix("m ").and_then(|name| name.parse().ok()).map(LinkId) else { return };
+        self.remote_link = Some(remote_link);
+        match self.role {
+            Role::Answerer => introduce(local, link),
+            Role::Offerer => {
+                local.handle(Input::LinkOpen(link));
+                self.remote.handle(Input::LinkOpen(remote_link));
+            }
+        }
+    }
+
+    pub(super) fn send(&self, bytes: &[u8]) {
+        if let Some(link) = self.remote_link {
+            self.remote.handle(Input::Packet(link, bytes));
+        }
+    }
+}
+
+impl Drop for MemoryLink {
+    fn drop(&mut self) {
+        if let Some(link) = self.remote_link {
+            self.remote.handle(Input::LinkClosed(link));
+        }
+    }
+}
+
+fn introduce(local: &Shared, link: LinkId) {
+    local.change(|core, now| core.overlay.handle_signal(now, link, format!("m {}", link.0)));
+}

@@ -1,0 +1,103 @@
+//! A peer's links.
+
+use std::sync::Arc;
+
+use nearmesh_overlay::{Channel, IceServer, LinkId};
+use rustc_hash::FxHashMap;
+use tokio::{sync::mpsc, task::JoinSet};
+
+use super::{
+    connection::{self, Command},
+    hub::{Hub, MemoryLink},
+};
+use crate::{
+    PeerId,
+    driver::Role,
+    internal::Hooks,
+    shared::{Input, Shared},
+    signal::Signal,
+};
+
+/// A link whose task is this many commands behind is given up.
+const MAX_COMMANDS: usize = 1024;
+
+enum Link {
+    /// The connection closes when its commands end.
+    WebRtc(mpsc::Sender<Command>),
+    Memory(MemoryLink),
+}
+
+pub(crate) struct Links {
+    shared: Arc<Shared>,
+    hub: Option<Hub>,
+    links: FxHashMap<LinkId, Link>,
+    tasks: JoinSet<()>,
+}
+
+impl Links {
+    pub(crate) fn new(shared: &Arc<Shared>, Hooks { hub, .. }: Hooks) -> Self {
+        if let Some(hub) = &hub {
+            hub.admit(shared);
+        }
+        Self { shared: shared.clone(), hub, links: FxHashMap::default(), tasks: JoinSet::new() }
+    }
+
+    pub(crate) fn open(&mut self, link: LinkId, peer: PeerId, role: Role, ice_servers: Vec<IceServer>) {
+        while self.tasks.try_join_next().is_some() {}
+        let opened = match self.hub.as_ref().and_then(|hub| hub.find(peer)) {
+            Some(remote) => Link::Memory(MemoryLink::open(&self.shared, link, role, remote)),
+            None => {
+                let (sender, commands) = mpsc::channel(MAX_COMMANDS);
+                let shared = self.shared.clone();
+                self.tasks.spawn(async move {
+                    if let Err(error) = connection::run(&shared, link, role, ice_servers, commands).await {
+                        tracing::debug!(%peer, %error, "a link failed");
+                        shared.handle(Input::LinkClosed(link));
+                    }
+                });
+                Link::WebRtc(sender)
+            }
+        };
+        self.links.insert(link, opened);
+    }
+
+    pub(crate) fn signal(&mut self, link: LinkId, text: &str) {
+        match self.links.get_mut(&link) {
+            Some(Link::Memory(memory)) => memory.signal(&self.shared, link, text),
+            _ => Signal::parse(text).for_each(|signal| self.command(link, Command::Signal(Box::new(signal)))),
+        }
+    }
+
+    pub(crate) fn send(&mut self, link: LinkId, channel: Channel, bytes: Vec<u8>) {
+        match self.links.get(&link) {
+            Some(Link::Memory(memory)) => memory.send(&bytes),
+            _ => self.command(link, Command::Send(channel, bytes)),
+        }
+    }
+
+    pub(crate) fn close(&mut self, link: LinkId) {
+        self.links.remove(&link);
+    }
+
+    /// Waits until every connection has sent its last packets and released its sockets.
+    pub(crate) async fn closed(&mut self) {
+        self.links.clear();
+        while self.tasks.join_next().await.is_some() {}
+    }
+
+    fn command(&mut self, link: LinkId, command: Command) {
+        if let Some(Link::WebRtc(commands)) = self.links.get(&link)
+            && commands.try_send(command).is_err()
+        {
+            self.close(link);
+            self.shared.handle(Input::LinkClosed(link));
+        }
+    }
+}
+
+/// An aborted task would leave its connection unclosed, so each is left to see that its commands have ended.
+impl Drop for Links {
+    fn drop(&mut self) {
+        self.tasks.detach_all();
+    }
+}

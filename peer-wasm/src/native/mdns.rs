@@ -1,0 +1,53 @@
+//! Resolves the `.local` names behind which browsers hide their addresses.
+//!
+//! `webrtc` can do so itself, but then every connection holds a multicast socket for life, and none can be made on a
+//! machine without a multicast route. A browser's own checks usually reach us first; this serves when a firewall
+//! wants us to send before we receive.
+
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+use rtc::{
+    mdns::{Mdns, MdnsConfig, MdnsEvent, MulticastSocket},
+    sansio::Protocol,
+    shared::{TaggedBytesMut, TransportContext},
+};
+use tokio::{net::UdpSocket, time::timeout};
+
+const ATTEMPTS: u32 = 3;
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub(super) fn name_in(candidate: &str) -> Option<&str> {
+    candidate.split(' ').nth(4).filter(|address| address.ends_with(".local"))
+}
+
+/// The candidate with an address in place of its name.
+pub(super) async fn resolve(candidate: String) -> Option<String> {
+    let name = name_in(&candidate)?;
+    let socket = UdpSocket::from_std(MulticastSocket::new().into_std().ok()?).ok()?;
+    for _ in 0..ATTEMPTS {
+        if let Ok(address) = timeout(PATIENCE, ask(&socket, name)).await {
+            return Some(candidate.replacen(name, &address?, 1));
+        }
+    }
+    None
+}
+
+async fn ask(socket: &UdpSocket, name: &str) -> Option<String> {
+    let mut mdns = Mdns::new(Instant::now(), MdnsConfig::default());
+    mdns.schedule_query(name);
+    mdns.handle_timeout(Instant::now()).ok()?;
+    while let Some(query) = mdns.poll_write() {
+        socket.send_to(&query.message, query.transport.peer_addr).await.ok()?;
+    }
+    loop {
+        let mut message = BytesMut::with_capacity(1500);
+        let (_, peer_addr) = socket.recv_buf_from(&mut message).await.ok()?;
+        let transport = TransportContext { peer_addr, local_addr: socket.local_addr().ok()?, ..Default::default() };
+        // The group carries everyone's traffic, well-formed or not.
+        mdns.handle_read(TaggedBytesMut { now: Instant::now(), transport, message }).ok();
+        if let Some(MdnsEvent::QueryAnswered(_, address)) = mdns.poll_event() {
+            return Some(address.to_string());
+        }
+    }
+}

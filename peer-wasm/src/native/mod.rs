@@ -1,0 +1,42 @@
+//! The native platform: Tokio and `webrtc`.
+
+mod alarm;
+mod connection;
+mod hub;
+mod links;
+mod mdns;
+mod runtime;
+mod socket;
+
+use std::{sync::LazyLock, time::Instant};
+
+pub(crate) use alarm::Alarm;
+pub use hub::Hub;
+pub(crate) use links::Links;
+use nearmesh_overlay::{PeerKind, Time};
+pub(crate) use socket::{Address, Socket, loader_address};
+use tokio::runtime::{Builder, Handle, Runtime};
+
+pub(crate) const KIND: PeerKind = PeerKind::Native;
+
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// Runs the peers of an application that has no runtime.
+static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
+    let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("nearmesh").enable_all().build();
+    runtime.expect("the system lets a process start a thread")
+});
+
+pub(crate) fn now() -> Time {
+    Time::ZERO + EPOCH.elapsed()
+}
+
+pub(crate) fn random_seed() -> [u8; 32] {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).expect("the system has a source of randomness");
+    seed
+}
+
+pub(crate) fn spawn(task: impl Future<Output = ()> + Send + 'static) {
+    Handle::try_current().unwrap_or_else(|_| BACKGROUND.handle().clone()).spawn(task);
+}

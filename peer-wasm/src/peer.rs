@@ -1,0 +1,209 @@
+//! The application's handle on a peer.
+
+use std::{fmt, future::poll_fn, sync::Arc, task::Poll};
+
+use futures::{Stream, stream};
+
+use crate::{
+    Avatar, Data, Delivery, Event, Insight, JoinError, MAX_MESSAGE, MoveError, Options, Outcome, PeerId, Position,
+    SendError, Shedding, StateError, Stats, Status, World, internal, shared::Shared,
+};
+
+/// Joins a world of the loader at `server`, an `http:` or `https:` URL that may have a path.
+///
+/// Natively, the peer runs on the current Tokio runtime, which needs its I/O and time drivers. Outside one it runs on
+/// a background thread, so a game needs no runtime of its own. In a browser it runs on the page's event loop.
+///
+/// ```
+/// # use nearmesh::{JoinError, Options};
+/// # #[tokio::main] async fn main() {
+/// let refused = nearmesh::join("localhost:8080", Options::new()).await;
+/// assert!(matches!(refused, Err(JoinError::BadAddress(_))));
+/// # }
+/// ```
+pub fn join(server: &str, options: Options) -> Outcome<Result<Peer, JoinError>> {
+    let started = internal::start(server, options, internal::Hooks::default());
+    Outcome::new(async move {
+        let (peer, joined) = started?;
+        joined.await.map(|()| peer)
+    })
+}
+
+/// An avatar in a world. No method blocks. Clones share the one avatar, which leaves when the last is dropped.
+#[derive(Clone)]
+pub struct Peer(Arc<LeaveOnDrop>);
+
+struct LeaveOnDrop(Arc<Shared>);
+
+impl Drop for LeaveOnDrop {
+    fn drop(&mut self) {
+        self.0.leave();
+    }
+}
+
+/// Who got a broadcast.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Broadcast {
+    /// Those who confirmed it or, if it was unreliable, to whom it is on its way.
+    pub delivered: Vec<PeerId>,
+    /// The others, each with the reason.
+    pub failed: Vec<(PeerId, SendError)>,
+}
+
+impl Peer {
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        Self(Arc::new(LeaveOnDrop(shared)))
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.0.0
+    }
+
+    /// The id by which others know this avatar.
+    pub fn id(&self) -> PeerId {
+        self.shared().read(|core, _| core.overlay.id())
+    }
+
+    /// The world and its rules.
+    pub fn world(&self) -> World {
+        self.shared().read(|core, _| core.overlay.world().cloned().unwrap_or_default())
+    }
+
+    /// Where this avatar is.
+    pub fn position(&self) -> Position {
+        self.shared().read(|core, _| core.overlay.position())
+    }
+
+    /// The radius of its area of interest, in metres.
+    pub fn aoi(&self) -> f64 {
+        self.shared().read(|core, _| core.overlay.aoi())
+    }
+
+    /// Whether the peer is in touch with its world.
+    pub fn status(&self) -> Status {
+        self.shared().read(|core, _| core.overlay.status())
+    }
+
+    /// Moves the avatar, with an empty pose. Call it every frame if you like: at most 20 moves a second are sent,
+    /// and always the last.
+    pub fn move_to(&self, position: Position) -> Result<(), MoveError> {
+        self.move_with_pose(position, &[])
+    }
+
+    /// Moves the avatar, with up to [`MAX_POSE`](crate::MAX_POSE) bytes that travel with the position.
+    pub fn move_with_pose(&self, position: Position, pose: &[u8]) -> Result<(), MoveError> {
+        self.shared().change(|core, now| core.overlay.move_to(now, position, pose))
+    }
+
+    /// Changes the radius of the area of interest, up to [`World::max_aoi`].
+    pub fn set_aoi(&self, radius: f64) -> Result<(), MoveError> {
+        self.shared().change(|core, now| core.overlay.set_aoi(now, radius))
+    }
+
+    /// Replaces the avatar's state, of up to [`MAX_STATE`](crate::MAX_STATE) bytes. Neighbours get the newest value.
+    pub fn set_state(&self, state: impl Into<Data>) -> Result<(), StateError> {
+        let state = state.into();
+        self.shared().change(|core, now| core.set_state(now, &state))
+    }
+
+    /// Changes what the peer does with waiting position updates when its event loop is saturated.
+    pub fn set_shedding(&self, shedding: Shedding) {
+        self.shared().change(|core, _| core.overlay.set_shedding(shedding));
+    }
+
+    /// The avatars in the area of interest, at their newest known positions.
+    pub fn nearby(&self) -> Vec<Avatar> {
+        self.shared().read(|core, now| core.nearby(now))
+    }
+
+    /// The same avatars, each gliding towards its newest position, for a render loop. They trail by about one update.
+    pub fn nearby_smooth(&self) -> Vec<Avatar> {
+        self.shared().read(|core, now| core.nearby_smooth(now))
+    }
+
+    /// Sends up to [`MAX_MESSAGE`] bytes to a nearby avatar, in order and exactly once. The outcome is `Ok` once the
+    /// receiver has the message. Await it before sending much more, as that is the backpressure.
+    pub fn send(&self, to: PeerId, data: impl Into<Data>) -> Outcome<Result<(), SendError>> {
+        self.send_with(to, data, Delivery::Reliable)
+    }
+
+    /// Like [`Self::send`], with a choice of delivery. An unreliable message is `Ok` once it is on its way.
+    pub fn send_with(&self, to: PeerId, data: impl Into<Data>, delivery: Delivery) -> Outcome<Result<(), SendError>> {
+        let data = data.into();
+        self.shared().change(|core, now| core.send(now, to, &data, delivery))
+    }
+
+    /// Sends a message to everyone who is nearby now. It fails only if the message is too long or the peer has left.
+    pub fn broadcast(&self, data: impl Into<Data>) -> Outcome<Result<Broadcast, SendError>> {
+        self.broadcast_with(data, Delivery::Reliable)
+    }
+
+    /// Like [`Self::broadcast`], with a choice of delivery.
+    pub fn broadcast_with(&self, data: impl Into<Data>, delivery: Delivery) -> Outcome<Result<Broadcast, SendError>> {
+        let data = data.into();
+        let sends = self.shared().change(|core, now| {
+            if data.as_bytes().len() > MAX_MESSAGE {
+                return Err(SendError::TooLarge(data.as_bytes().len()));
+            }
+            if core.overlay.status() == Status::Closed {
+                return Err(SendError::Closed);
+            }
+            let nearby = core.overlay.nearby(now);
+            Ok(nearby.iter().map(|to| (to.id, core.send(now, to.id, &data, delivery))).collect::<Vec<_>>())
+        });
+        Outcome::new(async move {
+            let mut broadcast = Broadcast::default();
+            for (to, outcome) in sends? {
+                match outcome.await {
+                    Ok(()) => broadcast.delivered.push(to),
+                    Err(error) => broadcast.failed.push((to, error)),
+                }
+            }
+            Ok(broadcast)
+        })
+    }
+
+    /// Waits for the next event. `None` once the peer has left. It loses nothing if cancelled, as in a `select!`.
+    ///
+    /// Events wait in a bounded queue. While it is full of messages, senders are held back and in the end told so.
+    pub async fn next_event(&self) -> Option<Event> {
+        poll_fn(|cx| self.shared().poll_event(Some(cx.waker()))).await
+    }
+
+    /// The next event if one waits, for a game loop.
+    pub fn try_next_event(&self) -> Option<Event> {
+        match self.shared().poll_event(None) {
+            Poll::Ready(event) => event,
+            Poll::Pending => None,
+        }
+    }
+
+    /// The events of [`Self::next_event`] as a stream. Each event goes to one reader only.
+    pub fn events(&self) -> impl Stream<Item = Event> + Send + Unpin + use<> {
+        let shared = self.0.0.clone();
+        stream::poll_fn(move |cx| shared.poll_event(Some(cx.waker())))
+    }
+
+    /// Counters and gauges.
+    pub fn stats(&self) -> Stats {
+        self.shared().read(|core, now| core.overlay.stats(now))
+    }
+
+    /// The peer's links, routes and regions, for drawing and diagnosis.
+    pub fn insight(&self) -> Insight {
+        self.shared().read(|core, _| core.overlay.insight())
+    }
+
+    /// Says goodbye. Await the outcome before the process ends, or neighbours notice only after a few seconds.
+    pub fn leave(&self) -> Outcome<()> {
+        self.shared().leave();
+        self.shared().stopped()
+    }
+}
+
+impl fmt::Debug for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Peer").field(&self.id()).finish()
+    }
+}

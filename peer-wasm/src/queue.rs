@@ -1,0 +1,176 @@
+//! Events that wait for the application.
+
+use std::{
+    collections::BTreeMap,
+    task::{Poll, Waker},
+};
+
+use rustc_hash::FxHashMap;
+
+use crate::{Event, PeerId};
+
+/// With this many events waiting, a visit that is over before the application has heard of it is left out.
+const CROWDED: usize = 4096;
+/// Messages beyond these wait in the overlay, whose senders run out of credit.
+const MAX_MESSAGES: usize = 1024;
+const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
+
+/// What an event is the newest of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Topic {
+    Enter(PeerId),
+    Update(PeerId),
+    Status,
+}
+
+impl Topic {
+    fn of(event: &Event) -> Option<Self> {
+        match event {
+            Event::Enter(avatar) => Some(Self::Enter(avatar.id)),
+            Event::Update(avatar) => Some(Self::Update(avatar.id)),
+            Event::Status(_) => Some(Self::Status),
+            Event::Exit(_) | Event::Message { .. } => None,
+        }
+    }
+}
+
+/// A queue that stays bounded although nobody reads it, and whose reader still ends up with the truth.
+#[derive(Default)]
+pub(crate) struct EventQueue {
+    events: BTreeMap<u64, Event>,
+    newest: FxHashMap<Topic, u64>,
+    pushed: u64,
+    messages: usize,
+    message_bytes: usize,
+    readers: Vec<Waker>,
+    closed: bool,
+}
+
+impl EventQueue {
+    pub(crate) fn push(&mut self, event: Event) {
+        let crowded = self.events.len() >= CROWDED;
+        match &event {
+            Event::Update(avatar) => {
+                if let Some(&place) = self.newest.get(&Topic::Update(avatar.id)) {
+                    self.events.insert(place, event);
+                    return;
+                }
+            }
+            Event::Exit(avatar) => {
+                self.cancel(Topic::Update(avatar.id));
+                if crowded && self.cancel(Topic::Enter(avatar.id)) {
+                    return;
+                }
+            }
+            Event::Status(_) if crowded => _ = self.cancel(Topic::Status),
+            Event::Message { data, .. } => {
+                self.messages += 1;
+                self.message_bytes += data.as_bytes().len();
+            }
+            Event::Enter(_) | Event::Status(_) => {}
+        }
+        self.pushed += 1;
+        self.newest.extend(Topic::of(&event).map(|topic| (topic, self.pushed)));
+        self.events.insert(self.pushed, event);
+        self.readers.drain(..).for_each(Waker::wake);
+    }
+
+    pub(crate) fn poll(&mut self, reader: Option<&Waker>) -> Poll<Option<Event>> {
+        let Some((place, event)) = self.events.pop_first() else {
+            if self.closed {
+                return Poll::Ready(None);
+            }
+            let new_reader = reader.filter(|reader| !self.readers.iter().any(|known| known.will_wake(reader)));
+            self.readers.extend(new_reader.cloned());
+            return Poll::Pending;
+        };
+        if let Some(topic) = Topic::of(&event).filter(|topic| self.newest.get(topic) == Some(&place)) {
+            self.newest.remove(&topic);
+        }
+        if let Event::Message { data, .. } = &event {
+            self.messages -= 1;
+            self.message_bytes -= data.as_bytes().len();
+        }
+        Poll::Ready(Some(event))
+    }
+
+    pub(crate) fn is_full_of_messages(&self) -> bool {
+        self.messages >= MAX_MESSAGES || self.message_bytes >= MAX_MESSAGE_BYTES
+    }
+
+    pub(crate) fn close(&mut self) {
+        self.closed = true;
+        self.readers.drain(..).for_each(Waker::wake);
+    }
+
+    fn cancel(&mut self, topic: Topic) -> bool {
+        self.newest.remove(&topic).and_then(|place| self.events.remove(&place)).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::BTreeSet, time::Duration};
+
+    use super::*;
+    use crate::{Avatar, Position};
+
+    fn avatar(number: u32, x: f64) -> Avatar {
+        let [a, b, c, d] = number.to_be_bytes();
+        let (id, position) = (PeerId::from_bytes([0, 0, a, b, c, d]), Position::new(x, 0.0, 0.0));
+        Avatar { id, position, direct: true, age: Duration::ZERO, pose: Vec::new(), state: None, subject: None }
+    }
+
+    fn drain(queue: &mut EventQueue) -> Vec<Event> {
+        std::iter::from_fn(|| if let Poll::Ready(event) = queue.poll(None) { event } else { None }).collect()
+    }
+
+    #[test]
+    fn only_an_avatars_newest_update_waits() {
+        let mut queue = EventQueue::default();
+        queue.push(Event::Enter(avatar(1, 0.0)));
+        (1..=100).for_each(|x| queue.push(Event::Update(avatar(1, x.into()))));
+        assert_eq!(drain(&mut queue), [Event::Enter(avatar(1, 0.0)), Event::Update(avatar(1, 100.0))]);
+    }
+
+    #[test]
+    fn an_update_never_overtakes_the_enter_of_a_second_visit() {
+        let mut queue = EventQueue::default();
+        let visit = [Event::Exit(avatar(1, 2.0)), Event::Enter(avatar(1, 3.0)), Event::Update(avatar(1, 4.0))];
+        queue.push(Event::Update(avatar(1, 1.0)));
+        visit.iter().for_each(|event| queue.push(event.clone()));
+        assert_eq!(drain(&mut queue), visit);
+    }
+
+    #[test]
+    fn an_unread_queue_stays_bounded_and_true() {
+        let mut queue = EventQueue::default();
+        for number in 0..50_000 {
+            queue.push(Event::Enter(avatar(number, 0.0)));
+            queue.push(Event::Update(avatar(number, 1.0)));
+            if number >= 10 {
+                queue.push(Event::Exit(avatar(number - 10, 1.0)));
+            }
+        }
+        assert!(queue.events.len() < CROWDED + 50 && queue.newest.len() < CROWDED);
+        let mut nearby = BTreeSet::new();
+        for event in drain(&mut queue) {
+            match event {
+                Event::Enter(avatar) => assert!(nearby.insert(avatar.id)),
+                Event::Update(avatar) => assert!(nearby.contains(&avatar.id)),
+                Event::Exit(avatar) => assert!(nearby.remove(&avatar.id)),
+                _ => unreachable!(),
+            }
+        }
+        assert_eq!(nearby, (49_990..50_000).map(|number| avatar(number, 0.0).id).collect());
+    }
+
+    #[test]
+    fn unread_messages_fill_the_queue_until_one_is_taken() {
+        let mut queue = EventQueue::default();
+        queue.push(Event::Message { from: avatar(1, 0.0).id, data: vec![0; MAX_MESSAGE_BYTES].into() });
+        assert!(queue.is_full_of_messages());
+        assert_eq!(drain(&mut queue).len(), 1);
+        assert!(!queue.is_full_of_messages());
+    }
+}
