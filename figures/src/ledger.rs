@@ -11,6 +11,8 @@ use crate::{AvatarId, Map, Miss, Score, grid::Range};
 
 /// A pair keeps one bit for each grace.
 pub(crate) const MAX_GRACES: usize = 8;
+/// The most misses remembered after they end, between two cuts.
+const MAX_ENDED: usize = 4096;
 const LONG_AGO: f64 = f64::NEG_INFINITY;
 const NEVER: f64 = f64::INFINITY;
 
@@ -75,6 +77,7 @@ struct Account {
     ghosts: i64,
     /// When each current miss began.
     missed: Map<PairKey, f64>,
+    ended: Vec<Miss>,
     score: Score,
 }
 
@@ -101,6 +104,7 @@ pub(crate) struct Ledger {
     /// By observer, then by the other avatar.
     pairs: Map<AvatarId, Map<AvatarId, Pair>>,
     pub(crate) pair_count: usize,
+    pub(crate) touches: u64,
     /// Listed pairs that are beyond the margin, the other avatar first. The grid cannot find these.
     doubtful: BTreeSet<(AvatarId, AvatarId)>,
     /// The bits of a time that is not negative sort as the time does.
@@ -124,6 +128,7 @@ impl Ledger {
             listed: 0,
             pairs: Map::default(),
             pair_count: 0,
+            touches: 0,
             doubtful: BTreeSet::new(),
             deadlines: BinaryHeap::new(),
         }
@@ -174,8 +179,12 @@ impl Ledger {
         let now = self.now;
         let longest_grace = self.accounts.iter().map(|account| account.grace).fold(0.0, f64::max);
         self.allowances.retain(|_, past| past.settled.max(past.excused).max(past.quit + longest_grace) >= now);
-        self.pairs.retain(|_, others| !others.is_empty());
+        self.pairs.retain(|_, others| {
+            others.shrink_to(others.len() * 2);
+            !others.is_empty()
+        });
         let take = |account: &mut Account| {
+            account.ended.clear();
             let mut score = std::mem::take(&mut account.score);
             account.missed.iter().for_each(|(&key, &since)| score.note_miss(miss(key, since, now)));
             score
@@ -185,6 +194,10 @@ impl Ledger {
 
     pub(crate) fn misses(&self) -> impl Iterator<Item = Miss> {
         self.accounts[0].missed.iter().filter_map(|(&key, &since)| miss(key, since, self.now))
+    }
+
+    pub(crate) fn ended_misses(&self) -> &[Miss] {
+        &self.accounts[0].ended
     }
 
     /// The avatars on record for `observer`, and whether each is listed.
@@ -199,6 +212,7 @@ impl Ledger {
     }
 
     pub(crate) fn touch(&mut self, key @ (observer, other): PairKey, touch: Touch) {
+        self.touches += 1;
         let now = self.now;
         let others = self.pairs.entry(observer).or_default();
         if let Touch::Wake(wake) = touch
@@ -307,7 +321,11 @@ impl Account {
             self.missed.insert(key, now);
         } else if change < 0 {
             let since = self.missed.remove(&key).expect("a miss that ends has begun");
-            self.score.note_miss(miss(key, since, now));
+            let miss = miss(key, since, now);
+            self.score.note_miss(miss);
+            if self.ended.len() < MAX_ENDED {
+                self.ended.extend(miss);
+            }
         }
     }
 }

@@ -9,6 +9,9 @@ use crate::{
     path::Path,
 };
 
+/// Updating a pair's record takes about as long as comparing this many distances.
+const WORK_OF_A_TOUCH: u64 = 64;
+
 /// What the figures forgive. Times are in seconds.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rules {
@@ -90,8 +93,8 @@ impl Scorer {
                 self.staleness.record_seconds(staleness);
                 return Some(staleness);
             }
-            EventKind::Quit => self.depart(id, false),
-            EventKind::Crash => self.depart(id, true),
+            EventKind::Quit => self.depart(id, None),
+            EventKind::Crash => self.vanish(id, self.rules.linger),
         }
         None
     }
@@ -116,6 +119,11 @@ impl Scorer {
     /// The pairs that are missed just now, at the first grace, in no order.
     pub fn misses(&self) -> impl Iterator<Item = Miss> {
         self.ledger.misses()
+    }
+
+    /// The first few thousand misses that ended since the last cut, at the first grace.
+    pub fn ended_misses(&self) -> &[Miss] {
+        self.ledger.ended_misses()
     }
 
     /// The avatars that `observer` lists just now, in no order.
@@ -183,9 +191,14 @@ impl Scorer {
         self.ledger.pair_count
     }
 
-    /// The distances compared so far. Time grows with them.
-    pub fn comparisons(&self) -> u64 {
-        self.grid.comparisons
+    /// The work done so far, in units of one distance compared. Time grows with it.
+    pub fn work(&self) -> u64 {
+        self.grid.comparisons + WORK_OF_A_TOUCH * self.ledger.touches
+    }
+
+    /// Removes an avatar now, as a crash does, but lets it stay listed for `linger` seconds.
+    pub fn vanish(&mut self, id: AvatarId, linger: f64) {
+        self.depart(id, Some(linger));
     }
 
     fn move_to(&mut self, id: AvatarId, position: Position, aoi: Option<f64>) {
@@ -206,13 +219,12 @@ impl Scorer {
         self.shift(Shift { id, from: Some(from), to: Some(to), observes, every_pair: jumped });
     }
 
-    fn depart(&mut self, id: AvatarId, crashed: bool) {
+    fn depart(&mut self, id: AvatarId, linger: Option<f64>) {
         let Some(Avatar { body, observes, .. }) = self.avatars.remove(&id) else { return };
         let allowance = self.ledger.allowances.entry(id).or_default();
-        if crashed {
-            allowance.excused = allowance.excused.max(self.ledger.now + self.rules.linger);
-        } else {
-            allowance.quit = self.ledger.now;
+        match linger {
+            Some(linger) => allowance.excused = allowance.excused.max(self.ledger.now + linger),
+            None => allowance.quit = self.ledger.now,
         }
         self.ledger.review_listings_of(id);
         self.shift(Shift { id, from: Some(body), to: None, observes, every_pair: false });

@@ -8,6 +8,8 @@ use thiserror::Error;
 pub(crate) use self::reporter::{Reporter, Snapshot};
 use crate::{LinkInsight, PeerId, PeerKind, Position, RegionInsight, RouteKind, Stats, Time, World};
 
+/// The time between reports varies, so that their samples fall at every phase of periodic movement.
+pub const PERIOD_MS: std::ops::Range<u64> = 750..1250;
 /// The largest report, in bytes. One with every list full is smaller.
 pub const MAX_REPORT: usize = 48 * 1024;
 /// The most avatars in a report's listing. A peer with more nearby sends none, and what it lists is not scored.
@@ -109,9 +111,9 @@ impl Routes {
         *count = count.saturating_add(1);
     }
 
-    /// The counts in the order of the fields.
-    pub fn to_array(self) -> [u16; 5] {
-        [self.direct, self.opening, self.budget, self.blocked, self.loader]
+    /// How many avatars are nearby.
+    pub fn total(self) -> u32 {
+        [self.direct, self.opening, self.budget, self.blocked, self.loader].into_iter().map(u32::from).sum()
     }
 }
 

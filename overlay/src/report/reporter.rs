@@ -7,12 +7,10 @@ use rand_chacha::ChaCha12Rng;
 
 use super::{
     Change, MAX_CELL, MAX_CHANGES, MAX_LINKS, MAX_LISTING, MAX_MOVES, MAX_REGIONS, MAX_ROUND_TRIPS, MAX_VIEWS, Offset,
-    Report, Routes, Step, View,
+    PERIOD_MS, Report, Routes, Step, View,
 };
 use crate::{Avatar, Event, Insight, PeerId, PeerKind, Position, Stats, Time};
 
-/// The time between reports varies, so that their samples fall at every phase of periodic movement.
-const PERIOD_MS: std::ops::Range<u64> = 750..1250;
 /// A listing up to this long is in every report, and a longer one in every [`LISTING_EVERY`]th.
 const SHORT_LISTING: usize = 64;
 const LISTING_EVERY: u32 = 5;

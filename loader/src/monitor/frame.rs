@@ -1,0 +1,138 @@
+//! A world as the monitor publishes it, once a second.
+
+use std::sync::Arc;
+
+use nearmesh_figures::Summary;
+use nearmesh_overlay::{PeerId, World, rendezvous::LobbyCounters, report::Report};
+use serde::Serialize;
+
+use super::window::{RecentMiss, Ring};
+
+pub(super) struct Frame {
+    /// Counts the frames.
+    pub(super) number: u64,
+    pub(super) world: Arc<World>,
+    pub(super) status: WorldStatus,
+    pub(super) peers: Vec<PeerFrame>,
+    pub(super) misses: Vec<RecentMiss>,
+    pub(super) rings: Vec<Option<Ring>>,
+    /// Oldest first.
+    pub(super) history: Vec<Point>,
+    pub(super) totals: Totals,
+    pub(super) lobby: LobbyCounters,
+}
+
+/// What `/api/worlds/NAME` answers.
+#[derive(Debug, Clone, Serialize)]
+pub(super) struct WorldStatus {
+    pub(super) name: String,
+    pub(super) monitor: bool,
+    #[serde(flatten)]
+    pub(super) summary: Summary,
+    pub(super) silent: usize,
+    pub(super) scored: usize,
+    pub(super) saturated: usize,
+    pub(super) missed_pairs: usize,
+    pub(super) routes: RouteCounts,
+}
+
+/// How many nearby avatars are known by each kind of route, over all peers that report.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub(super) struct RouteCounts {
+    pub(super) direct: u64,
+    pub(super) opening: u64,
+    pub(super) budget: u64,
+    pub(super) blocked: u64,
+    pub(super) loader: u64,
+}
+
+impl RouteCounts {
+    pub(super) fn add(&mut self, report: &Report) {
+        self.direct += u64::from(report.routes.direct);
+        self.opening += u64::from(report.routes.opening);
+        self.budget += u64::from(report.routes.budget);
+        self.blocked += u64::from(report.routes.blocked);
+        self.loader += u64::from(report.routes.loader);
+    }
+
+    pub(super) fn by_name(self) -> [(&'static str, u64); 5] {
+        let Self { direct, opening, budget, blocked, loader } = self;
+        [("direct", direct), ("opening", opening), ("budget", budget), ("blocked", blocked), ("loader", loader)]
+    }
+}
+
+/// What the monitor can say of a peer, best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum PeerState {
+    /// It lists everyone who is due.
+    Aware,
+    /// It reports, but has only just come or is not in the sample.
+    Unscored,
+    /// Its reports have stopped, come too late or are not believed.
+    Silent,
+    /// It does not list someone who is due.
+    Missing,
+}
+
+pub(super) struct PeerFrame {
+    pub(super) id: PeerId,
+    pub(super) state: PeerState,
+    /// Along the world's two ground axes. `None` until its first report.
+    pub(super) ground: Option<[f64; 2]>,
+    pub(super) misses: u32,
+    pub(super) discard_rate: Option<f64>,
+    pub(super) report: Option<Arc<Report>>,
+}
+
+impl PeerFrame {
+    /// Its newest report, unless that is out of date.
+    pub(super) fn current(&self) -> Option<&Report> {
+        self.report.as_deref().filter(|_| self.state != PeerState::Silent)
+    }
+}
+
+/// Counters that run from the loader's start.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Totals {
+    pub(super) due_seconds: f64,
+    pub(super) missed_seconds: f64,
+    pub(super) reports: u64,
+    pub(super) refused_reports: u64,
+    pub(super) dropped_reports: u64,
+}
+
+/// One frame's figures, as the charts draw them.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Point {
+    pub(super) frame: u64,
+    /// Seconds since the monitor began.
+    t: f64,
+    awareness: Option<f64>,
+    discard_rate: Option<f64>,
+    /// These three are each a median and a 95th percentile.
+    delay: [Option<f32>; 2],
+    asr: [Option<f32>; 2],
+    staleness: [Option<f32>; 2],
+    /// The mean and the most.
+    links: [Option<f32>; 2],
+}
+
+impl Point {
+    pub(super) fn new(frame: u64, t: f64, summary: &Summary) -> Self {
+        let short = |pair: [Option<f64>; 2]| pair.map(|value| value.map(|value| value as f32));
+        let [delay, asr, staleness] = [summary.awareness_delay_ms, summary.asr_ms, summary.staleness_ms]
+            .map(|quantiles| short([quantiles.p50, quantiles.p95]));
+        let links = short([summary.links.mean, summary.links.max]);
+        Self {
+            frame,
+            t,
+            awareness: summary.awareness,
+            discard_rate: summary.discard_rate,
+            delay,
+            asr,
+            staleness,
+            links,
+        }
+    }
+}

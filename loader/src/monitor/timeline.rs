@@ -1,0 +1,167 @@
+//! Lines up the peers' reports on one clock, in seconds since the monitor began.
+
+use std::collections::HashMap;
+
+use nearmesh_figures::Rules;
+use nearmesh_overlay::{
+    PeerId, Position,
+    report::{MAX_LISTING, MAX_VIEWS, PERIOD_MS, Report},
+};
+
+/// The most deeds that wait their turn. Half of that is first come, first served, and half is shared out evenly.
+const MAX_WAITING: usize = 2_000_000;
+/// A listing of this many ids takes the room of one deed.
+const IDS_PER_DEED: usize = size_of::<Deed>() / size_of::<PeerId>();
+
+/// Something that a peer says it did or saw.
+pub(super) struct Deed {
+    pub(super) t: f64,
+    pub(super) id: PeerId,
+    pub(super) kind: DeedKind,
+}
+
+pub(super) enum DeedKind {
+    /// It is here. The first such deed, and the first after it vanished, puts it in the world.
+    At {
+        position: Position,
+        aoi: f64,
+    },
+    Change {
+        other: PeerId,
+        entered: bool,
+    },
+    /// Everyone that it has nearby.
+    Listing(Vec<PeerId>),
+    /// Stands for `weight` pairs, so that every listed pair counts the same, in a crowd or not.
+    View {
+        other: PeerId,
+        position: Position,
+        direct: bool,
+        weight: u32,
+    },
+    /// Nothing is known of it from here on. Others may go on listing it for `linger`.
+    Vanish {
+        linger: f64,
+    },
+}
+
+/// An unbroken run of one peer's reports.
+struct Track {
+    until: f64,
+    sequence: u32,
+    last: (Position, f64),
+}
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    /// The deeds before this have been handed on.
+    horizon: f64,
+    tracks: HashMap<PeerId, Track>,
+    deeds: Vec<Deed>,
+    room_taken: usize,
+    /// The room that each peer has taken since the last [`Self::advance`].
+    room_taken_by: HashMap<PeerId, usize>,
+}
+
+impl Deed {
+    fn room(&self) -> usize {
+        1 + if let DeedKind::Listing(ids) = &self.kind { ids.len() / IDS_PER_DEED } else { 0 }
+    }
+
+    /// A peer that crashed was alive for up to one period after its last report.
+    fn silence(id: PeerId, track: &Track, linger: f64) -> Self {
+        Self { t: track.until, id, kind: DeedKind::Vanish { linger: linger + PERIOD_MS.end as f64 / 1e3 } }
+    }
+}
+
+impl Timeline {
+    /// Takes the deeds out of a report made at `t`. False if it came too late, or there is no room for it.
+    pub(super) fn add(&mut self, id: PeerId, t: f64, report: &mut Report) -> bool {
+        let (steps, changes) = (std::mem::take(&mut report.steps), std::mem::take(&mut report.changes));
+        let listing = report.listing.take();
+        let room = 1 + steps.len() + changes.len() + listing.as_ref().map_or(0, Vec::len) / IDS_PER_DEED;
+        if t < self.horizon || !self.reserve(id, room + report.views.len()) {
+            return false;
+        }
+
+        let here = (report.position, report.aoi);
+        let (mut t, mut last) = (t, None);
+        if let Some(track) = self.tracks.remove(&id) {
+            t = t.max(track.until);
+            if report.sequence == track.sequence.wrapping_add(1) {
+                let when = |age_ms: u16| (t - f64::from(age_ms) / 1e3).max(track.until);
+                last = Some(track.last);
+                for step in steps {
+                    let (position, aoi) = *last.insert((step.to.added_to(here.0), step.aoi.unwrap_or(here.1)));
+                    self.push(when(step.age_ms), id, DeedKind::At { position, aoi });
+                }
+                for change in changes {
+                    let kind = DeedKind::Change { other: change.other, entered: change.entered };
+                    self.push(when(change.age_ms), id, kind);
+                }
+            } else {
+                self.push_deed(Deed::silence(id, &track, Rules::default().linger));
+            }
+        }
+        // Said again in a listing's report even if it has not moved, in case the replay has set it aside.
+        if last != Some(here) || listing.is_some() {
+            self.push(t, id, DeedKind::At { position: here.0, aoi: here.1 });
+        }
+        if let Some(listing) = listing {
+            self.push(t, id, DeedKind::Listing(listing));
+        }
+        let weight = report.routes.total().clamp(MAX_VIEWS as u32, MAX_LISTING as u32);
+        for view in &report.views {
+            let position = view.at.added_to(here.0);
+            self.push(t, id, DeedKind::View { other: view.other, position, direct: view.direct, weight });
+        }
+        self.tracks.insert(id, Track { until: t, sequence: report.sequence, last: here });
+        true
+    }
+
+    /// The peer said goodbye at `t`. Where it went after its last report is not known.
+    pub(super) fn leave(&mut self, id: PeerId, t: f64) {
+        if let Some(track) = self.tracks.remove(&id) {
+            self.push(track.until, id, DeedKind::Vanish { linger: t - track.until + Rules::default().graces[0] });
+        }
+    }
+
+    /// Whether the peer's reports reach up to the horizon.
+    pub(super) fn is_current(&self, id: PeerId) -> bool {
+        self.tracks.contains_key(&id)
+    }
+
+    /// Hands on the deeds up to `horizon`, in order. A peer whose reports end before it vanishes where they end.
+    pub(super) fn advance(&mut self, horizon: f64) -> impl Iterator<Item = Deed> {
+        self.horizon = horizon;
+        let linger = Rules::default().linger;
+        let silent = self.tracks.extract_if(|_, track| track.until < horizon);
+        self.deeds.extend(silent.map(|(id, track)| Deed::silence(id, &track, linger)));
+        self.deeds.sort_by(|a, b| a.t.total_cmp(&b.t));
+        let due = self.deeds.partition_point(|deed| deed.t <= horizon);
+        self.room_taken = self.deeds[due..].iter().map(Deed::room).sum();
+        self.room_taken_by.clear();
+        self.deeds.drain(..due)
+    }
+
+    fn reserve(&mut self, id: PeerId, room: usize) -> bool {
+        // A deed waits for up to four advances.
+        let even_share = MAX_WAITING / 2 / 4 / self.tracks.len().max(1);
+        let taken = self.room_taken_by.entry(id).or_default();
+        let limit = if *taken + room <= even_share { MAX_WAITING } else { MAX_WAITING / 2 };
+        let fits = self.room_taken + room <= limit;
+        if fits {
+            *taken += room;
+        }
+        fits
+    }
+
+    fn push(&mut self, t: f64, id: PeerId, kind: DeedKind) {
+        self.push_deed(Deed { t, id, kind });
+    }
+
+    fn push_deed(&mut self, deed: Deed) {
+        self.room_taken += deed.room();
+        self.deeds.push(deed);
+    }
+}

@@ -1,0 +1,190 @@
+//! The monitor's state, with no I/O, clock or thread of its own.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
+
+use nearmesh_figures::{AvatarId, PeerCost, Rules, Summary, Tally};
+use nearmesh_overlay::{
+    PeerId, Time, World,
+    rendezvous::{LobbyCounters, LobbyOutput},
+    report::Report,
+};
+
+use super::{
+    frame::{Frame, PeerFrame, PeerState, Point, RouteCounts, Totals, WorldStatus},
+    member::Member,
+    replay::Replay,
+    timeline::Timeline,
+    window::Window,
+};
+
+/// How far scoring runs behind the present: the longest time between two reports, and as much again for the way here.
+pub(super) const DELAY_SECONDS: f64 = 2.5;
+/// Ticks that come a little early still count, or a once-a-second timer would lose every other one.
+const SHORTEST_TICK: f64 = 0.9;
+const HISTORY_POINTS: usize = 600;
+
+pub(super) struct Tracker {
+    world: Arc<World>,
+    began: Option<Time>,
+    last_tick: f64,
+    frames: u64,
+    members: HashMap<PeerId, Member>,
+    timeline: Timeline,
+    pub(super) replay: Replay,
+    /// What reports have added since the last tick.
+    reported: Tally,
+    window: Window,
+    history: VecDeque<Point>,
+    pub(super) totals: Totals,
+}
+
+impl Tracker {
+    pub(super) fn new(world: World) -> Self {
+        Self {
+            replay: Replay::new(world.aoi),
+            world: Arc::new(world),
+            began: None,
+            last_tick: 0.0,
+            frames: 0,
+            members: HashMap::new(),
+            timeline: Timeline::default(),
+            reported: Tally::default(),
+            window: Window::default(),
+            history: VecDeque::new(),
+            totals: Totals::default(),
+        }
+    }
+
+    pub(super) fn handle(&mut self, now: Time, news: LobbyOutput) {
+        let t = self.seconds(now);
+        match news {
+            LobbyOutput::Joined(id) => self.members.entry(id).or_insert_with(|| Member::new(t)).dropped = None,
+            LobbyOutput::Report(id, bytes) => self.read(now, id, &bytes),
+            LobbyOutput::Left(id) => {
+                self.members.remove(&id);
+                self.timeline.leave(id, t);
+            }
+            LobbyOutput::Dropped(id) => _ = self.members.entry(id).and_modify(|member| member.dropped = Some(t)),
+            LobbyOutput::Send { .. } | LobbyOutput::Close(_) => {}
+        }
+    }
+
+    /// Scores another second. False if it is too soon for that.
+    pub(super) fn tick(&mut self, now: Time) -> bool {
+        let t = self.seconds(now);
+        if t < self.last_tick + SHORTEST_TICK {
+            return false;
+        }
+        self.last_tick = t;
+        let linger = Rules::default().linger;
+        self.members.retain(|_, member| {
+            member.forget_old_readings(t);
+            member.dropped.is_none_or(|dropped| t < dropped + linger)
+        });
+
+        let horizon = t - DELAY_SECONDS;
+        self.timeline.advance(horizon).for_each(|deed| self.replay.play(deed));
+        let scorer = &mut self.replay.scorer;
+        scorer.advance(horizon);
+        self.window.note_misses(horizon, scorer.misses(), scorer.ended_misses());
+
+        let (mut tally, rings) = self.replay.cut(horizon);
+        tally += &std::mem::take(&mut self.reported);
+        let score = &mut tally.scores[0];
+        if horizon < linger {
+            // After a restart, peers list others that have not yet found their way back to the loader.
+            (score.listed, score.ghosted) = (0.0, 0.0);
+        }
+        self.totals.due_seconds += score.due;
+        self.totals.missed_seconds += score.missed;
+        self.window.push(horizon, tally, rings);
+        true
+    }
+
+    /// The next frame.
+    pub(super) fn frame(&mut self, lobby: LobbyCounters) -> Frame {
+        let mut misses: HashMap<AvatarId, u32> = HashMap::new();
+        self.replay.scorer.misses().for_each(|miss| *misses.entry(miss.id).or_default() += 1);
+        let (mut peers, mut costs) = (Vec::with_capacity(self.members.len()), Vec::new());
+        for (&id, member) in &self.members {
+            let peer = self.peer_frame(id, member, misses.get(&id.to_u64()).copied().unwrap_or(0));
+            let supernode = peer.current().is_some_and(|report| report.stats.supernode);
+            costs.extend(member.cost().map(|cost| PeerCost { supernode, ..cost }));
+            peers.push(peer);
+        }
+        peers.sort_unstable_by_key(|peer| peer.id);
+
+        let mut summary = Summary::new(self.world.method, &self.window.tally(), &costs);
+        summary.peers = peers.len();
+        self.frames += 1;
+        if self.history.len() == HISTORY_POINTS {
+            self.history.pop_front();
+        }
+        self.history.push_back(Point::new(self.frames, self.last_tick, &summary));
+        Frame {
+            number: self.frames,
+            world: self.world.clone(),
+            status: self.status(summary, &peers),
+            peers,
+            misses: self.window.misses(),
+            rings: self.window.rings(),
+            history: self.history.iter().copied().collect(),
+            totals: self.totals,
+            lobby,
+        }
+    }
+
+    fn seconds(&mut self, time: Time) -> f64 {
+        (time - *self.began.get_or_insert(time)).as_secs_f64()
+    }
+
+    fn read(&mut self, now: Time, id: PeerId, bytes: &[u8]) {
+        self.totals.reports += 1;
+        let report = Report::decode(bytes, &self.world).ok().filter(|_| self.members.contains_key(&id));
+        let Some(mut report) = report else {
+            self.totals.refused_reports += 1;
+            return;
+        };
+        let (made, arrived) = (self.seconds(report.clock.min(now)), self.seconds(now));
+        self.totals.dropped_reports += u64::from(!self.timeline.add(id, made, &mut report));
+        self.members.entry(id).and_modify(|member| member.read(arrived, report, &mut self.reported));
+    }
+
+    fn peer_frame(&self, id: PeerId, member: &Member, misses: u32) -> PeerFrame {
+        let scorer = &self.replay.scorer;
+        let expected = self.world.monitor && self.last_tick > member.joined + DELAY_SECONDS;
+        let lapsed = member.dropped.is_some() || (expected && !self.timeline.is_current(id));
+        let state = match (scorer.observes(id.to_u64()), misses) {
+            _ if lapsed || self.replay.is_set_aside(id) => PeerState::Silent,
+            (false, _) => PeerState::Unscored,
+            (true, 0) => PeerState::Aware,
+            (true, _) => PeerState::Missing,
+        };
+        let position = scorer.position(id.to_u64()).or(member.report.as_ref().map(|report| report.position));
+        let ground = position.map(|position| {
+            let ([first, second, _], origin) = (self.world.to_local(position), self.world.origin);
+            [first + origin[0], second + origin[1]]
+        });
+        PeerFrame { id, state, ground, misses, discard_rate: member.discard_rate(), report: member.report.clone() }
+    }
+
+    fn status(&self, summary: Summary, peers: &[PeerFrame]) -> WorldStatus {
+        let count = |state| peers.iter().filter(|peer| peer.state == state).count();
+        let reports = || peers.iter().filter_map(PeerFrame::current);
+        let mut routes = RouteCounts::default();
+        reports().for_each(|report| routes.add(report));
+        WorldStatus {
+            name: self.world.name.clone(),
+            monitor: self.world.monitor,
+            summary,
+            silent: count(PeerState::Silent),
+            scored: count(PeerState::Aware) + count(PeerState::Missing),
+            saturated: reports().filter(|report| report.stats.saturated).count(),
+            missed_pairs: peers.iter().map(|peer| peer.misses as usize).sum(),
+            routes,
+        }
+    }
+}
