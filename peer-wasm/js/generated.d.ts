@@ -1,0 +1,3 @@
+// What the build puts before wrapper.js.
+declare const WASM: string;
+declare const wasm_bindgen: ((options: { module_or_path: ArrayBuffer }) => Promise<unknown>) & { Handle: any };

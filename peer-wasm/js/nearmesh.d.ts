@@ -1,0 +1,201 @@
+/** A place in the world's own coordinates, in metres. It travels rounded to the millimetre. */
+export interface Position {
+  x: number;
+  y: number;
+  z: number;
+}
+
+/** A position whose height may be left out: `z`, or `y` in a world where y is up. A three.js `Vector3` is one. */
+export type Place = { x: number; y: number; z?: number } | { x: number; y?: number; z: number };
+
+/** A string, a JSON value or bytes. Each arrives as its own kind; any typed array or buffer as a `Uint8Array`. */
+export type Data = string | number | boolean | null | object;
+
+/** What a saturated peer does with waiting position updates: nothing, DPMess, or keep each avatar's newest. */
+export type Shedding = "off" | "dpmess" | "latest";
+
+/** Whether a peer is in touch with its world. It leaves "reconnecting" by itself, and "closed" never. */
+export type Status = "online" | "reconnecting" | "closed";
+
+export interface JoinOptions {
+  /** The loader's `http:` or `https:` URL. It may have a path, and one that starts with `/` or `.` is the page's. */
+  server: string | URL;
+  /** The world's name. Default "main". */
+  world?: string;
+  /** Where to start. By default the world picks a place among others. */
+  position?: Place;
+  /** The radius of the area of interest, in metres. By default the world's. */
+  aoi?: number;
+  /** The avatar's first state. */
+  state?: Data;
+  /** The JWT that your application issued, for a world that asks for one. */
+  token?: string;
+  /** Default "latest". */
+  shedding?: Shedding;
+  /** The most links that are open or opening. Default 32, and never under 4. */
+  maxLinks?: number;
+  /** Links opened a second, sustained. Default 2, and never under 0.1. */
+  maxOpens?: number;
+  /** Upload in kbit/s. Default 1000, and never under 64. */
+  maxUpload?: number;
+}
+
+/** A square world and its rules. */
+export interface World {
+  readonly name: string;
+  /** The side of the square, in metres. */
+  readonly size: number;
+  /** Its least corner, along the two ground axes. */
+  readonly origin: readonly [number, number];
+  /** The axis that points up. */
+  readonly up: "y" | "z";
+  /** The default radius of an area of interest, and the largest. */
+  readonly aoi: number;
+  readonly maxAoi: number;
+  readonly method: "cover-plus" | "cover" | "von" | "kawahara";
+  /** The most uncovered avatars on one supernode. */
+  readonly mnua: number;
+  /** Whether peers report their positions and neighbours to the loader. */
+  readonly monitor: boolean;
+}
+
+/** A snapshot of another avatar. Its owner is a stranger, who chooses its position, pose and state. */
+export interface Avatar {
+  id: string;
+  position: Position;
+  /** Whether its updates come over a direct link, rather than through relays. */
+  direct: boolean;
+  /** Milliseconds since the position was last confirmed, not counting time on the wire. */
+  age: number;
+  /** The bytes that came with its newest move, if any. */
+  pose: Uint8Array;
+  /** `undefined` until it has arrived, which an "update" announces. The same object until it changes. */
+  state: any;
+  /** The subject of the token that admitted it, once that has arrived. */
+  subject: string | undefined;
+}
+
+export interface Message {
+  /** The sender's id, which cannot be forged. */
+  from: string;
+  data: any;
+}
+
+/** What each event's listeners are given. */
+export interface Events {
+  /** An avatar came into the area of interest. */
+  enter: Avatar;
+  /** A nearby avatar's position, pose, state or subject changed. */
+  update: Avatar;
+  /** An avatar left the area of interest or the world. */
+  exit: Avatar;
+  message: Message;
+  status: Status;
+}
+
+export interface SendOptions {
+  /** With `false`, the message arrives at most once and in any order. Default true. */
+  reliable?: boolean;
+}
+
+/** How a peer is doing. Counters run from its start. */
+export interface Stats {
+  /** Links that are open or opening, the most there have been, and how many have opened. */
+  links: number;
+  peakLinks: number;
+  linksOpened: number;
+  /** Avatars that it tracks, nearby or not yet. */
+  contacts: number;
+  /** Nearby avatars whose updates come over a direct link, through other peers, and through the loader. */
+  direct: number;
+  relayed: number;
+  viaLoader: number;
+  /** Whether it serves a region. */
+  supernode: boolean;
+  /** Whether its neighbours cover its surroundings. */
+  covered: boolean;
+  /** Whether its lag is high enough to shed updates. */
+  saturated: boolean;
+  /** Smoothed event-loop lag, the wait in its inbox included. */
+  lagMs: number;
+  /** Smoothed round trip from sending an update on a direct link to its acknowledgement. */
+  asrMs: number;
+  /** Messages received, position updates shed, and input refused as malformed, forged or over a limit. */
+  received: number;
+  discarded: number;
+  refused: number;
+  /** Packets sent, and their bytes with headers. */
+  sent: number;
+  sentBytes: number;
+  /** Upload over the last two seconds, and the busiest two. */
+  uploadKbps: number;
+  peakUploadKbps: number;
+  /** Calls of `move`. */
+  moves: number;
+}
+
+/** A peer's view of the overlay, for drawing and diagnosis. Pairs of numbers are points on the ground. */
+export interface Insight {
+  /** The radius out to which it tracks avatars. */
+  watch: number;
+  links: { peer: string; purpose: "idle" | "contact" | "duty" | "standing"; viaLoader: boolean }[];
+  contacts: {
+    id: string;
+    position: Position;
+    nearby: boolean;
+    /** Direct, or why not: a link is opening, none is spare, none could open, or one end has no WebRTC path. */
+    route: "direct" | "opening" | "budget" | "blocked" | "loader";
+    /** The linked peer that relays its updates. */
+    via: string | null;
+    hops: number;
+  }[];
+  /** The regions that it serves, and the one that it reports to. */
+  regions: { corner: [number, number]; size: number; depth: number; supernode: string; leaf: boolean }[];
+  /** The corners of its Voronoi cell, under "von". */
+  cell: [number, number][];
+}
+
+/** What nearmesh throws and rejects with. The message gives the cause. */
+export interface NearmeshError extends Error {
+  code:
+    | "bad-argument"
+    | "out-of-range"
+    | "too-large"
+    | "unreachable"
+    | "refused"
+    | "not-nearby"
+    | "backlog"
+    | "undelivered"
+    | "closed";
+}
+
+/** An avatar in a world. */
+export interface Peer {
+  readonly id: string;
+  readonly world: World;
+  readonly position: Position;
+  readonly aoi: number;
+  readonly status: Status;
+  /** Fine to call every frame: at most 20 moves a second are sent. `pose` is up to 64 bytes. Throws outside the world. */
+  move(position: Place, pose?: ArrayBufferView | ArrayBuffer): void;
+  /** The avatars in the area of interest. With `smooth`, each glides towards its newest position. */
+  nearby(options?: { smooth?: boolean }): Avatar[];
+  /** Returns the function that unsubscribes. Subscribe straight after `join`: earlier events are not replayed. */
+  on<Name extends keyof Events>(name: Name, listener: (value: Events[Name]) => void): () => void;
+  /** Changes the radius of the area of interest, up to `world.maxAoi`. */
+  setAoi(radius: number): void;
+  /** Replaces the avatar's state, of up to 4 KiB. Neighbours get the newest value. */
+  setState(state: Data): void;
+  setShedding(policy: Shedding): void;
+  /** Sends up to 1 MiB to a nearby avatar, in order and exactly once. Resolves when it has arrived, or says why not. */
+  send(id: string, data: Data, options?: SendOptions): Promise<void>;
+  /** Sends to everyone who is nearby now. Resolves to lists of their ids. */
+  broadcast(data: Data, options?: SendOptions): Promise<{ delivered: string[]; failed: string[] }>;
+  stats(): Stats;
+  insight(): Insight;
+  /** Says goodbye, as closing the page does. */
+  leave(): void;
+}
+
+/** Joins a world. Several peers can live in one page. */
+export function join(options: JoinOptions): Promise<Peer>;
