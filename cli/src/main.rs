@@ -1,6 +1,7 @@
 //! The nearmesh command: argument parsing and wiring.
 
 mod flags;
+mod serve;
 mod sim;
 
 use std::{io::IsTerminal, process::ExitCode};
@@ -28,6 +29,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve worlds, the demo and the dashboard
+    Serve(Box<serve::Args>),
     /// Simulate a world in virtual time; one seed gives one result
     Sim(Box<sim::Args>),
 }
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logs(cli.log_json);
     let outcome = match cli.command {
+        Command::Serve(args) => serve::run(*args),
         Command::Sim(args) => sim::run(*args),
     };
     match outcome {

@@ -1,3 +1,24 @@
 //! The nearmesh server: worlds, the awareness monitor and the pages.
+//!
+//! ```
+//! # tokio::runtime::Runtime::new()?.block_on(async {
+//! use nearmesh_loader::{Config, Loader};
+//!
+//! let loader = Loader::start("127.0.0.1:0".parse()?, Config::from(nearmesh_overlay::World::default())).await?;
+//! println!("{}", loader.url());
+//! loader.shutdown().await;
+//! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub mod monitor;
+mod admin;
+mod config;
+mod http;
+mod key;
+mod monitor;
+mod pages;
+mod server;
+
+pub use admin::{AdminToken, AdminTokenError};
+pub use config::{Config, ConfigError, WorldConfig};
+pub use server::{Loader, StartError};

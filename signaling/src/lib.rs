@@ -1,1 +1,17 @@
 //! WebSocket rendezvous, admission and ICE configuration for nearmesh peers.
+//!
+//! Each world has a [`Door`], which drives its [`Lobby`](nearmesh_overlay::rendezvous::Lobby). [`routes`] leads
+//! WebSockets to the doors, and a [`Policy`] decides who gets in and which STUN and TURN servers they are told of.
+
+mod addresses;
+mod admission;
+mod door;
+mod ice;
+mod queue;
+mod socket;
+
+pub use addresses::{AddressLimiter, Seat};
+pub use admission::{Admission, KeyError, MIN_JWT_SECRET, Policy};
+pub use door::{Door, now};
+pub use ice::Ice;
+pub use socket::{Lifetime, routes};

@@ -31,7 +31,11 @@ pub(crate) struct WorldFlags {
 impl WorldFlags {
     /// The default world, changed by the flags that were given.
     pub(crate) fn world(&self) -> Result<World, WrongCall> {
-        let mut world = World::default();
+        self.applied_to(World::default())
+    }
+
+    /// `world`, changed by the flags that were given.
+    pub(crate) fn applied_to(&self, mut world: World) -> Result<World, WrongCall> {
         world.size = self.size.unwrap_or(world.size);
         world.aoi = self.aoi.unwrap_or(world.aoi);
         world.max_aoi = self.max_aoi.unwrap_or(world.max_aoi.max(world.aoi));

@@ -30,7 +30,7 @@ use nearmesh_overlay::{
 };
 use tokio::sync::watch;
 
-pub use self::routes::routes;
+pub(crate) use self::routes::routes;
 use self::{frame::Frame, tracker::Tracker};
 
 /// With this many bytes waiting, reports are dropped. Large ones already are at half of it.
@@ -51,7 +51,7 @@ struct Backlog {
 
 /// One world's monitor. It works on a thread of its own, which ends with the last clone, so it never holds up a lobby.
 #[derive(Clone)]
-pub struct Monitor {
+pub(crate) struct Monitor {
     inputs: mpsc::Sender<(Time, Input)>,
     backlog: Arc<Backlog>,
     frames: watch::Receiver<Arc<Frame>>,
@@ -62,7 +62,7 @@ impl Monitor {
     ///
     /// # Panics
     /// If the system cannot start a thread.
-    pub fn new(world: World) -> Self {
+    pub(crate) fn new(world: World) -> Self {
         let mut tracker = Tracker::new(world);
         let (inputs, waiting) = mpsc::channel::<(Time, Input)>();
         let (publisher, frames) = watch::channel(Arc::new(tracker.frame(LobbyCounters::default())));
@@ -88,7 +88,7 @@ impl Monitor {
     }
 
     /// Takes in a lobby's news, at the lobby's `now`. Outputs that are work for its driver are ignored.
-    pub fn handle(&self, now: Time, output: LobbyOutput) {
+    pub(crate) fn handle(&self, now: Time, output: LobbyOutput) {
         let size = size(&output);
         let limit = if size > LARGE_REPORT { MAX_BACKLOG / 2 } else { MAX_BACKLOG };
         match output {
@@ -104,7 +104,7 @@ impl Monitor {
     }
 
     /// Publishes new figures. Call it at least once a second.
-    pub fn handle_tick(&self, now: Time, counters: LobbyCounters) {
+    pub(crate) fn handle_tick(&self, now: Time, counters: LobbyCounters) {
         _ = self.inputs.send((now, Input::Tick(counters)));
     }
 

@@ -26,7 +26,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text";
 type Monitors = State<Arc<[Monitor]>>;
 
 /// `/api/worlds`, what lies under it, and `/metrics`. They give away positions, and check no token themselves.
-pub fn routes(monitors: Vec<Monitor>) -> Router {
+pub(crate) fn routes(monitors: Vec<Monitor>) -> Router {
     Router::new()
         .route("/api/worlds", get(worlds))
         .route("/api/worlds/{name}", get(world))

@@ -123,6 +123,11 @@ impl Lobby {
         Self { host: Box::new(host), ..self }
     }
 
+    /// The world that it leads to.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
     /// How many peers are connected.
     pub fn population(&self) -> usize {
         self.roster.members().len()

@@ -16,6 +16,8 @@ mod quota;
 mod roster;
 mod rules;
 mod session;
+#[cfg(test)]
+mod tests;
 
 pub use frame::{MAX_FRAME, MAX_SUBJECT, MAX_TOKEN, refusal_frame, world_asked_for};
 pub use lobby::{ConnectionId, HANDSHAKE_TIMEOUT, Host, Lobby, LobbyOutput, RENEWAL_PERIOD};

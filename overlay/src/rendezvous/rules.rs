@@ -3,7 +3,7 @@
 use thiserror::Error;
 
 use crate::{
-    World,
+    Method, World,
     limits::{MAX_EXTENT, MIN_AOI},
 };
 
@@ -47,5 +47,14 @@ impl World {
             return refuse("mnua", "at least 1".into());
         }
         Ok(())
+    }
+
+    /// [`Self::check`], and that a loader can keep the promise of `monitor = false`: to learn no positions.
+    pub fn check_for_serving(&self) -> Result<(), WorldError> {
+        if !self.monitor && self.method != Method::CoverPlus {
+            let expected = format!("true under {}, whose peers tell the loader their positions anyway", self.method);
+            return Err(WorldError { key: "monitor", expected });
+        }
+        self.check()
     }
 }

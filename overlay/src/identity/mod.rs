@@ -226,3 +226,6 @@ impl Identity {
         identity
     }
 }
+
+#[cfg(test)]
+mod tests;

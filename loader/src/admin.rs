@@ -1,0 +1,95 @@
+//! Keeps the dashboard and its data from strangers.
+
+use std::{net::IpAddr, str::FromStr, sync::Arc};
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, StatusCode, header, uri::Authority},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use subtle::ConstantTimeEq;
+use thiserror::Error;
+
+const MIN_LENGTH: usize = 16;
+/// A request with one of these has come through a proxy, and so from anywhere.
+const PROXY_HEADERS: [&str; 6] =
+    ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
+
+/// The bearer token that opens the dashboard and its data.
+#[derive(Clone)]
+pub struct AdminToken(Arc<str>);
+
+/// An admin token could be guessed, or could not travel in a header.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Error)]
+#[error("must be at least {MIN_LENGTH} ASCII characters with no space; `openssl rand -hex 16` makes one")]
+pub struct AdminTokenError;
+
+impl FromStr for AdminToken {
+    type Err = AdminTokenError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let sound = text.len() >= MIN_LENGTH && text.bytes().all(|byte| byte.is_ascii_graphic());
+        if sound { Ok(Self(text.into())) } else { Err(AdminTokenError) }
+    }
+}
+
+impl AdminToken {
+    pub(crate) fn random() -> Self {
+        Self(hex::encode(&crate::key::random()[..16]).into())
+    }
+
+    pub(crate) fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Guard {
+    pub(crate) token: AdminToken,
+    /// The listener is on loopback and the operator chose no token, so this machine's own users need none.
+    pub(crate) trusts_local: bool,
+}
+
+impl Guard {
+    fn allows(&self, headers: &HeaderMap) -> bool {
+        let shown = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let right = shown.is_some_and(|(scheme, token)| {
+            scheme.eq_ignore_ascii_case("bearer") && token.trim().as_bytes().ct_eq(self.token.0.as_bytes()).into()
+        });
+        right || (self.trusts_local && is_local(headers))
+    }
+}
+
+fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// A foreign `Host` is a proxy too, or a web page that has pointed its own name at this machine.
+fn is_local(headers: &HeaderMap) -> bool {
+    let Some(Ok(authority)) = text(headers, header::HOST).map(Authority::from_str) else { return false };
+    let host = authority.host().trim_matches(['[', ']']);
+    let loopback = host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    loopback && !PROXY_HEADERS.iter().any(|name| headers.contains_key(*name))
+}
+
+fn unauthorized(body: impl IntoResponse) -> Response {
+    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], body).into_response()
+}
+
+pub(crate) async fn guard_data(State(guard): State<Guard>, request: Request, next: Next) -> Response {
+    if guard.allows(request.headers()) {
+        next.run(request).await
+    } else {
+        unauthorized("This needs the loader's admin token, as `Authorization: Bearer TOKEN`.\n")
+    }
+}
+
+/// The page holds no data and is what asks for the token, so it is the body of its own refusal.
+pub(crate) async fn guard_page(State(guard): State<Guard>, mut request: Request, next: Next) -> Response {
+    if guard.allows(request.headers()) {
+        return next.run(request).await;
+    }
+    request.headers_mut().remove(header::IF_NONE_MATCH);
+    unauthorized(next.run(request).await)
+}

@@ -1,0 +1,89 @@
+//! The top level of the configuration file.
+
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
+
+use axum::http::uri::Authority;
+use nearmesh_signaling::Ice;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{
+    Config, ConfigError, DEFAULT_MAX_PER_ADDRESS,
+    source::{Key, Source},
+    world::WorldTable,
+};
+
+/// Each has a monitor with a thread of its own.
+const MAX_WORLDS: usize = 1000;
+/// Of each kind. Every link asks all of them, and they travel in one frame.
+const MAX_ICE_URLS: usize = 16;
+const MAX_ICE_URL_LENGTH: usize = 300;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    admin_token: Key<String>,
+    key_file: Option<PathBuf>,
+    max_per_address: Option<NonZeroU32>,
+    stun: Vec<Spanned<String>>,
+    turn: Vec<Spanned<String>>,
+    turn_secret: Key<String>,
+    worlds: BTreeMap<Spanned<String>, WorldTable>,
+}
+
+pub(super) fn parse(source: &Source) -> Result<Config, ConfigError> {
+    let file: File = source.deserialize()?;
+    let ice = ice(source, &file)?;
+    let admin_token = file.admin_token.map(|token| {
+        token.get_ref().parse().map_err(|error| source.error(&token, format_args!("admin_token {error}")))
+    });
+    let mut tables = Vec::from_iter(file.worlds);
+    tables.sort_by_key(|(name, _)| name.span().start);
+    if let Some((name, _)) = tables.get(MAX_WORLDS) {
+        return Err(source.error(name, format_args!("a loader serves at most {MAX_WORLDS} worlds")));
+    }
+    Ok(Config {
+        admin_token: admin_token.transpose()?,
+        worlds: tables.iter().map(|(name, table)| table.resolve(source, name)).collect::<Result<_, _>>()?,
+        ice,
+        key_file: file.key_file.map(|path| source.resolve(&path)),
+        max_per_address: file.max_per_address.unwrap_or(DEFAULT_MAX_PER_ADDRESS),
+    })
+}
+
+fn ice(source: &Source, file: &File) -> Result<Ice, ConfigError> {
+    let turn_secret = file.turn_secret.clone().map(Spanned::into_inner).unwrap_or_default();
+    if let Some(url) = file.turn.first().filter(|_| turn_secret.is_empty()) {
+        return Err(source.error(url, "turn needs turn_secret, which is coturn's static-auth-secret"));
+    }
+    let urls = |kind: &str, urls: &[Spanned<String>], example: &str| {
+        if let Some(url) = urls.get(MAX_ICE_URLS) {
+            return Err(source.error(url, format_args!("{kind} takes at most {MAX_ICE_URLS} URLs")));
+        }
+        let read = |url: &Spanned<String>| {
+            ice_url(kind, url.get_ref())
+                .ok_or_else(|| source.error(url, format_args!("{kind} must list URLs such as \"{example}\"")))
+        };
+        urls.iter().map(read).collect()
+    };
+    Ok(Ice {
+        stun: urls("stun", &file.stun, "stun:example.com:3478")?,
+        turn: urls("turn", &file.turn, "turn:example.com:3478?transport=tcp")?,
+        turn_secret,
+    })
+}
+
+/// The forms of RFC 7064 and RFC 7065. A browser that is handed any other throws on every link.
+fn ice_url(kind: &str, text: &str) -> Option<String> {
+    let url = text.trim().to_ascii_lowercase();
+    let rest = url.strip_prefix(kind)?;
+    let mut server = rest.strip_prefix(':').or(rest.strip_prefix("s:"))?;
+    if kind == "turn" {
+        server = server.strip_suffix("?transport=udp").or(server.strip_suffix("?transport=tcp")).unwrap_or(server);
+    }
+    let authority: Authority = server.parse().ok()?;
+    let host = authority.host();
+    let port = server.strip_prefix(host)?;
+    let sound_port = port.is_empty() || authority.port_u16().is_some_and(|port| port != 0);
+    (!host.is_empty() && sound_port && !server.contains('@') && url.len() <= MAX_ICE_URL_LENGTH).then_some(url)
+}

@@ -1,0 +1,104 @@
+//! What a loader serves, and to whom.
+
+mod file;
+mod source;
+mod world;
+
+use std::{
+    fs, io,
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+};
+
+use nearmesh_overlay::{World, rendezvous::LobbyLimits};
+use nearmesh_signaling::{Admission, Ice};
+use thiserror::Error;
+
+use crate::AdminToken;
+
+/// A school or an office has one address.
+const DEFAULT_MAX_PER_ADDRESS: NonZeroU32 = NonZeroU32::new(1000).unwrap();
+
+/// A loader's settings. The default has no world, and names no STUN or TURN server.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// The worlds, each under a name of its own.
+    pub worlds: Vec<WorldConfig>,
+    /// The STUN and TURN servers of every world.
+    pub ice: Ice,
+    /// Without one the loader makes one up, which a loopback listener does not ask of this machine's users.
+    pub admin_token: Option<AdminToken>,
+    /// Where the key that signs tickets is kept. Without one, each start has a new key.
+    pub key_file: Option<PathBuf>,
+    /// The most connections from one address other than loopback. Default 1000.
+    pub max_per_address: NonZeroU32,
+}
+
+/// One world, and what only the loader knows of it.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct WorldConfig {
+    /// What peers are told.
+    pub world: World,
+    /// Its population and relay quotas.
+    pub limits: LobbyLimits,
+    /// Without one, anyone may enter.
+    pub admission: Option<Admission>,
+}
+
+/// Why a configuration file was refused.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum ConfigError {
+    /// It is missing, unreadable or not UTF-8.
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, io::Error),
+    /// It has bad syntax, an unknown key or a bad value.
+    #[error("{}, line {line}: {problem}", path.display())]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// Counted from 1.
+        line: usize,
+        /// What is wrong there. It never repeats the line, which may hold a secret.
+        problem: String,
+    },
+}
+
+impl Config {
+    /// Reads a TOML file. Paths in it are relative to its folder.
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        let text = fs::read_to_string(path).map_err(|error| ConfigError::Unreadable(path.into(), error))?;
+        file::parse(&source::Source { path, text: &text })
+    }
+
+    /// The world that peers join unless they name one. It is added if there is none.
+    pub fn main_world(&mut self) -> &mut WorldConfig {
+        let main = WorldConfig::default();
+        let place = self.worlds.iter().position(|entry| entry.world.name == main.world.name);
+        if place.is_none() {
+            self.worlds.insert(0, main);
+        }
+        &mut self.worlds[place.unwrap_or(0)]
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            worlds: Vec::new(),
+            ice: Ice::default(),
+            admin_token: None,
+            key_file: None,
+            max_per_address: DEFAULT_MAX_PER_ADDRESS,
+        }
+    }
+}
+
+impl From<World> for Config {
+    /// One world that is open to all.
+    fn from(world: World) -> Self {
+        Self { worlds: vec![WorldConfig { world, ..WorldConfig::default() }], ..Self::default() }
+    }
+}

@@ -1,0 +1,119 @@
+//! A `[worlds.NAME]` table of the configuration file.
+
+use std::{fs, num::NonZeroU32, path::PathBuf};
+
+use nearmesh_overlay::{Axis, World, rendezvous::LobbyLimits};
+use nearmesh_signaling::Admission;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{
+    ConfigError, WorldConfig,
+    source::{Key, Source},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a world's table, such as [worlds.main]")]
+pub(super) struct WorldTable {
+    size: Key<f64>,
+    origin: Key<Vec<f64>>,
+    up: Key<String>,
+    aoi: Key<f64>,
+    max_aoi: Key<f64>,
+    method: Key<String>,
+    mnua: Key<u32>,
+    monitor: Key<bool>,
+    max_peers: Option<NonZeroU32>,
+    relay_kbps: Option<u32>,
+    total_relay_kbps: Option<u32>,
+    jwt_secret: Key<String>,
+    jwt_public_key: Key<PathBuf>,
+    jwt_audience: Key<String>,
+    jwt_issuer: Key<String>,
+}
+
+fn value<T: Copy>(key: &Key<T>) -> Option<T> {
+    key.as_ref().map(|value| *value.get_ref())
+}
+
+fn offset<T>(key: &Key<T>) -> Option<usize> {
+    key.as_ref().map(|value| value.span().start)
+}
+
+impl WorldTable {
+    pub(super) fn resolve(&self, source: &Source, name: &Spanned<String>) -> Result<WorldConfig, ConfigError> {
+        let mut limits = LobbyLimits::default();
+        limits.max_peers = self.max_peers.map_or(limits.max_peers, |most| most.get() as usize);
+        limits.relay_kbps = self.relay_kbps.unwrap_or(limits.relay_kbps);
+        limits.total_relay_kbps = self.total_relay_kbps.unwrap_or(limits.total_relay_kbps);
+        Ok(WorldConfig { world: self.world(source, name)?, limits, admission: self.admission(source, name.get_ref())? })
+    }
+
+    fn world(&self, source: &Source, name: &Spanned<String>) -> Result<World, ConfigError> {
+        let mut world = World::default();
+        world.name.clone_from(name.get_ref());
+        world.size = value(&self.size).unwrap_or(world.size);
+        world.aoi = value(&self.aoi).unwrap_or(value(&self.max_aoi).map_or(world.aoi, |most| most.min(world.aoi)));
+        world.max_aoi = value(&self.max_aoi).unwrap_or(world.max_aoi.max(world.aoi));
+        world.mnua = value(&self.mnua).unwrap_or(world.mnua);
+        world.monitor = value(&self.monitor).unwrap_or(world.monitor);
+        if let Some(origin) = &self.origin {
+            let problem = "origin must be two numbers, the least corner on the ground, such as [-100, -100]";
+            world.origin = origin.get_ref()[..].try_into().map_err(|_| source.error(origin, problem))?;
+        }
+        if let Some(up) = &self.up {
+            world.up = match up.get_ref().trim() {
+                "y" | "Y" => Axis::Y,
+                "z" | "Z" => Axis::Z,
+                _ => return Err(source.error(up, "up must be \"y\" or \"z\"")),
+            };
+        }
+        if let Some(method) = &self.method {
+            let parsed = method.get_ref().trim().parse();
+            world.method =
+                parsed.map_err(|expected| source.error(method, format_args!("unknown method, {expected}")))?;
+        }
+        let Err(mut error) = world.check_for_serving() else { return Ok(world) };
+        if error.key == "max_aoi" && self.max_aoi.is_none() {
+            error.key = "aoi";
+        }
+        let place = match error.key {
+            "size" => offset(&self.size),
+            "origin" => offset(&self.origin),
+            "aoi" => offset(&self.aoi),
+            "max_aoi" => offset(&self.max_aoi),
+            "mnua" => offset(&self.mnua),
+            "monitor" => offset(&self.monitor),
+            _ => None,
+        };
+        Err(source.error_at(place.unwrap_or(name.span().start), error))
+    }
+
+    fn admission(&self, source: &Source, world: &str) -> Result<Option<Admission>, ConfigError> {
+        let mut admission = match (&self.jwt_secret, &self.jwt_public_key) {
+            (Some(_), Some(file)) => return Err(source.error(file, "give jwt_secret or jwt_public_key, not both")),
+            (Some(secret), None) => Admission::with_secret(world, secret.get_ref())
+                .map_err(|error| source.error(secret, format_args!("jwt_secret {error}")))?,
+            (None, Some(file)) => {
+                let path = source.resolve(file.get_ref());
+                let pem = fs::read_to_string(&path)
+                    .map_err(|error| source.error(file, format_args!("cannot read {}: {error}", path.display())))?;
+                Admission::with_public_key(world, &pem)
+                    .map_err(|error| source.error(file, format_args!("jwt_public_key {error}")))?
+            }
+            (None, None) => {
+                // The operator means to check tokens, and would get a world that is open to all.
+                let problem = "jwt_audience and jwt_issuer need jwt_secret or jwt_public_key";
+                let stray = self.jwt_audience.as_ref().or(self.jwt_issuer.as_ref());
+                return stray.map_or(Ok(None), |claim| Err(source.error(claim, problem)));
+            }
+        };
+        if let Some(audience) = &self.jwt_audience {
+            admission.require_audience(audience.get_ref());
+        }
+        if let Some(issuer) = &self.jwt_issuer {
+            admission.require_issuer(issuer.get_ref());
+        }
+        Ok(Some(admission))
+    }
+}

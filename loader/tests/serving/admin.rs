@@ -1,0 +1,45 @@
+use super::*;
+
+const TOKEN: &str = "0123456789abcdef";
+const PRIVATE: [&str; 4] = ["/dashboard", "/api/worlds", "/api/worlds/main", "/metrics"];
+
+fn statuses(running: &Running, headers: &[(&str, &str)]) -> [u16; 4] {
+    PRIVATE.map(|path| running.get(path, headers).status().as_u16())
+}
+
+fn with_token(running: &Running, token: &str) -> [u16; 4] {
+    statuses(running, &[("authorization", &format!("Bearer {token}")), ("x-forwarded-for", "192.0.2.1")])
+}
+
+#[test]
+fn on_loopback_only_this_machine_s_users_need_no_token() {
+    let running = start(config()).unwrap();
+    assert_eq!(statuses(&running, &[]), [200; 4]);
+    assert_eq!(statuses(&running, &[("host", "localhost:8080")]), [200; 4]);
+    for header in [("x-forwarded-for", "127.0.0.1"), ("forwarded", "for=192.0.2.1"), ("host", "example.com")] {
+        assert_eq!(statuses(&running, &[header]), [401; 4], "{header:?}");
+    }
+}
+
+#[test]
+fn a_configured_token_is_always_needed() {
+    let mut config = config();
+    config.admin_token = Some(TOKEN.parse().unwrap());
+    let running = start(config).unwrap();
+    assert_eq!(statuses(&running, &[]), [401; 4]);
+    assert_eq!(with_token(&running, TOKEN), [200; 4]);
+    for wrong in ["", &TOKEN[1..], &TOKEN.repeat(2), &TOKEN.to_uppercase()] {
+        assert_eq!(with_token(&running, wrong), [401; 4]);
+    }
+    assert_eq!(running.loader.made_admin_token(), None);
+}
+
+#[test]
+fn a_public_address_makes_up_a_token_and_leaves_the_world_open() {
+    let running = start_on(([0, 0, 0, 0], 0).into(), config()).unwrap();
+    assert_eq!(statuses(&running, &[]), [401; 4]);
+    assert_eq!(with_token(&running, running.loader.made_admin_token().unwrap()), [200; 4]);
+    for path in ["/", "/nearmesh.js", "/healthz"] {
+        assert_eq!(running.get(path, &[]).status(), 200, "{path}");
+    }
+}

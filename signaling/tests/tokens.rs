@@ -1,0 +1,114 @@
+//! Which tokens get in.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
+use nearmesh_overlay::rendezvous::Host;
+use nearmesh_signaling::{Admission, KeyError, Policy};
+use serde_json::{Value, json};
+
+const SECRET: &str = "0123456789abcdef0123456789abcdef";
+
+fn policy(admission: Admission) -> Policy {
+    Policy { admission: Some(admission), ..Policy::default() }
+}
+
+fn shared() -> Admission {
+    Admission::with_secret("main", SECRET).unwrap()
+}
+
+/// Ada's claims for the next hour, with `changes`. A null removes a claim.
+fn claims(changes: Value) -> Value {
+    let mut claims = json!({ "sub": "ada", "exp": get_current_timestamp() + 3600 });
+    let map = claims.as_object_mut().unwrap();
+    map.extend(changes.as_object().unwrap().clone());
+    map.retain(|_, value| !value.is_null());
+    claims
+}
+
+fn signed(secret: &str, changes: Value) -> String {
+    let key = EncodingKey::from_secret(secret.as_bytes()).unwrap();
+    jsonwebtoken::encode(&Header::default(), &claims(changes), &key).unwrap()
+}
+
+fn openssl(arguments: &[&str], input: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("input.pem");
+    std::fs::write(&path, input).unwrap();
+    let input = std::fs::File::open(path).unwrap();
+    let output = std::process::Command::new("openssl").args(arguments).stdin(input).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn a_good_token_gives_its_subject() {
+    let admit = |changes| policy(shared()).admit(Some(&signed(SECRET, changes)));
+    assert_eq!(admit(json!({})), Ok(Some("ada".into())));
+    assert_eq!(admit(json!({ "aud": ["main", "other"] })), Ok(Some("ada".into())));
+    assert_eq!(admit(json!({ "sub": null })), Ok(None));
+}
+
+#[test]
+fn forged_expired_and_misdirected_tokens_are_refused() {
+    let (now, good) = (get_current_timestamp(), signed(SECRET, json!({})));
+    let part = |value: Value| BASE64_URL_SAFE_NO_PAD.encode(value.to_string());
+    let altered = good.replace(good.split('.').nth(1).unwrap(), &part(claims(json!({ "sub": "admin" }))));
+    let unsigned = format!("{}.{}.", part(json!({ "alg": "none" })), part(claims(json!({}))));
+    for (token, reason) in [
+        (signed("another secret, of the same length", json!({})), "signature is wrong"),
+        (altered, "signature is wrong"),
+        (unsigned, "not a signed JWT"),
+        (String::new(), "not a signed JWT"),
+        (signed(SECRET, json!({ "exp": now - 10 })), "has expired"),
+        (signed(SECRET, json!({ "exp": null })), "lacks the claim `exp`"),
+        (signed(SECRET, json!({ "nbf": now + 600 })), "not valid yet"),
+        (signed(SECRET, json!({ "aud": "other" })), "another audience"),
+    ] {
+        let refusal = policy(shared()).admit(Some(&token)).unwrap_err();
+        assert!(refusal.contains(reason), "{refusal}");
+    }
+    assert_eq!(policy(shared()).admit(None), Err("this world needs a token".into()));
+}
+
+#[test]
+fn a_configured_audience_and_issuer_are_required() {
+    let mut admission = shared();
+    admission.require_audience("game");
+    admission.require_issuer("login");
+    let admits = |changes| policy(admission.clone()).admit(Some(&signed(SECRET, changes))).is_ok();
+    assert!(admits(json!({ "aud": "game", "iss": "login" })));
+    assert!(!admits(json!({ "aud": "game" })) && !admits(json!({ "iss": "login" })));
+    assert!(!admits(json!({ "aud": "main", "iss": "login" })) && !admits(json!({ "aud": "game", "iss": "eve" })));
+}
+
+#[test]
+fn a_public_key_admits_its_own_signatures_and_is_no_shared_secret() {
+    type Reader = fn(&[u8]) -> jsonwebtoken::errors::Result<EncodingKey>;
+    let kinds: [(&[&str], Algorithm, Reader); 3] = [
+        (&["RSA"], Algorithm::RS256, EncodingKey::from_rsa_pem),
+        (&["EC", "-pkeyopt", "ec_paramgen_curve:P-256"], Algorithm::ES256, EncodingKey::from_ec_pem),
+        (&["ED25519"], Algorithm::EdDSA, EncodingKey::from_ed_pem),
+    ];
+    for (kind, algorithm, read) in kinds {
+        let private = openssl(&[&["genpkey", "-algorithm"], kind].concat(), "");
+        let public = openssl(&["pkey", "-pubout"], &private);
+        let token =
+            jsonwebtoken::encode(&Header::new(algorithm), &claims(json!({})), &read(private.as_bytes()).unwrap());
+        let policy = policy(Admission::with_public_key("main", &public).unwrap());
+        assert_eq!(policy.admit(Some(&token.unwrap())), Ok(Some("ada".into())));
+        assert!(policy.admit(Some(&signed(&public, json!({})))).unwrap_err().contains("algorithm does not fit"));
+        assert_eq!(Admission::with_public_key("main", &private).err(), Some(KeyError::NotAPublicKey));
+    }
+}
+
+#[test]
+fn new_rules_of_admission_void_the_old_tickets() {
+    let mut stricter = shared();
+    stricter.require_issuer("login");
+    let rotated = Admission::with_secret("main", &SECRET.repeat(2)).unwrap();
+    let key = policy(shared()).ticket_key([1; 32]);
+    assert_eq!(policy(shared()).ticket_key([1; 32]), key);
+    for other in [Policy::default(), policy(stricter), policy(rotated)] {
+        assert_ne!(other.ticket_key([1; 32]), key);
+    }
+}
