@@ -1,8 +1,11 @@
 //! The nearmesh command: argument parsing and wiring.
 
 mod flags;
+mod progress;
+mod results;
 mod serve;
 mod sim;
+mod stop;
 
 use std::{io::IsTerminal, process::ExitCode};
 

@@ -6,6 +6,9 @@ use nearmesh_overlay::{Position, Time};
 
 use crate::workload::Walk;
 
+/// The most avatars that a command or a movement file may ask for.
+pub const MAX_AVATARS: usize = 1_000_000;
+
 /// Where an avatar is from some instant on.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Waypoint {
@@ -72,6 +75,23 @@ impl Script {
             Moves::Generated(walk) => walk.next_move(),
         }
     }
+
+    /// The script of a newcomer that takes over from this avatar, which is at `place`.
+    pub(crate) fn successor(&self, name: usize, now: Time, place: Waypoint) -> Self {
+        let mut moves = self.moves.clone();
+        let position = match &mut moves {
+            Moves::Listed(_) => place.position,
+            Moves::Generated(walk) => walk.restart_anywhere(),
+        };
+        Self { name: name.to_string(), join: Waypoint { at: now, position, ..place }, quit: self.quit, moves }
+    }
+
+    /// Every radius that its AOI takes, where `usual` is the world's.
+    fn aois(&self, usual: f64) -> impl Iterator<Item = f64> {
+        let listed = if let Moves::Listed(waypoints) = &self.moves { Some(waypoints) } else { None };
+        let changes = listed.into_iter().flatten().filter_map(|waypoint| waypoint.aoi);
+        std::iter::once(self.join.aoi.unwrap_or(usual)).chain(changes)
+    }
 }
 
 /// The scripts of a whole run.
@@ -101,6 +121,10 @@ impl Plan {
             Moves::Generated(walk) => Some(walk.next_at()),
         };
         self.scripts.iter().filter_map(first).min()
+    }
+
+    pub(crate) fn smallest_aoi(&self, usual: f64) -> f64 {
+        self.scripts.iter().flat_map(|script| script.aois(usual)).fold(f64::INFINITY, f64::min)
     }
 }
 

@@ -1,0 +1,96 @@
+//! The results of a run, for people and as JSON.
+
+use std::fmt;
+
+use nearmesh_figures::{Quantiles, Spread, Summary};
+use nearmesh_sim::Outcome;
+use serde::Serialize;
+
+/// What carried the packets.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Transport {
+    Simulated,
+}
+
+pub(crate) struct Results {
+    pub(crate) outcome: Outcome,
+    pub(crate) transport: Transport,
+    pub(crate) grace: f64,
+    /// Whether Ctrl-C cut the run short.
+    pub(crate) interrupted: bool,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    transport: Transport,
+    interrupted: bool,
+    direct_staleness_ms: Quantiles,
+    #[serde(flatten)]
+    summary: &'a Summary,
+}
+
+impl Results {
+    pub(crate) fn to_json(&self) -> String {
+        let json = Json {
+            transport: self.transport,
+            interrupted: self.interrupted,
+            direct_staleness_ms: self.outcome.figures.direct_staleness.quantiles(),
+            summary: &self.outcome.summary,
+        };
+        serde_json::to_string_pretty(&json).expect("a summary is plain data")
+    }
+}
+
+fn number(value: Option<f64>, decimals: usize) -> String {
+    value.map_or_else(|| "-".into(), |value| format!("{value:.decimals$}"))
+}
+
+fn row<T: fmt::Display>(f: &mut fmt::Formatter<'_>, label: &str, cells: impl IntoIterator<Item = T>) -> fmt::Result {
+    write!(f, "{label:<24}")?;
+    cells.into_iter().try_for_each(|cell| write!(f, "{cell:>10}"))?;
+    writeln!(f)
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Outcome { summary, figures, .. } = &self.outcome;
+        let transport = match self.transport {
+            Transport::Simulated => "simulated",
+        };
+        let iterations = summary.iterations.as_ref().map_or(0, Vec::len);
+        let ending = if self.interrupted { ", interrupted" } else { "" };
+        let (method, peers, grace) = (summary.method, summary.peers, self.grace);
+        writeln!(f, "{method}, {peers} peers, {transport}, {iterations} iterations{ending}, grace {grace} s\n")?;
+
+        row(f, "awareness", [number(summary.awareness, 6)])?;
+        row(f, "ghost", [number(summary.ghost, 6)])?;
+        row(f, "discard rate", [number(summary.discard_rate, 6)])?;
+        row(f, "messages a move", [number(summary.messages_per_move, 1)])?;
+        row(f, "links opened", [summary.links_opened])?;
+        row(f, "supernodes", [summary.supernodes])?;
+
+        writeln!(f)?;
+        row(f, "milliseconds", ["mean", "p50", "p95", "p99"])?;
+        for (label, Quantiles { mean, p50, p95, p99 }) in [
+            ("ASR", summary.asr_ms),
+            ("awareness delay", summary.awareness_delay_ms),
+            ("arrival delay", summary.arrival_delay_ms),
+            ("staleness", summary.staleness_ms),
+            ("  on direct links", figures.direct_staleness.quantiles()),
+        ] {
+            row(f, label, [mean, p50, p95, p99].map(|value| number(value, 1)))?;
+        }
+
+        writeln!(f)?;
+        row(f, "each peer", ["mean", "p99", "max"])?;
+        for (label, Spread { mean, p99, max }) in [("links", summary.links), ("upload, kbit/s", summary.upload_kbps)] {
+            row(f, label, [mean, p99, max].map(|value| number(value, 1)))?;
+        }
+
+        if let Some((seconds, t, [observer, other])) = &self.outcome.longest_miss {
+            writeln!(f, "\nlongest miss: {observer:?} did not list {other:?} for {seconds:.3} s from t = {t:.3} s")?;
+        }
+        Ok(())
+    }
+}

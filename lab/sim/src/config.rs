@@ -1,0 +1,166 @@
+//! Everything that decides a simulated run.
+
+use std::{ops::Range, time::Duration};
+
+use nearmesh_overlay::{Budgets, Settings, Time, World};
+
+use crate::{Fault, Outcome, Plan, Scoring, Simulation, Workload};
+
+/// The paths between peers, and between each of them and the loader.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Network {
+    /// The mean delay, one way. Default 40 ms.
+    pub latency: Duration,
+    /// Each packet's delay is drawn evenly from this far around the latency. Default 10 ms.
+    pub jitter: Duration,
+    /// The share of packets lost. A reliable one is sent again, and holds up those behind it. Default 0.
+    pub loss: f64,
+    /// From an offer's arrival until the link opens, if the answer is back by then. Default 300 ms.
+    pub link_setup: Duration,
+    /// The share of pairs whose link can never open. Default 0.
+    pub blocked_pairs: f64,
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self {
+            latency: Duration::from_millis(40),
+            jitter: Duration::from_millis(10),
+            loss: 0.0,
+            link_setup: Duration::from_millis(300),
+            blocked_pairs: 0.0,
+        }
+    }
+}
+
+/// The processors that peers run on, and what their work costs. The defaults are the native peer's measured costs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cpu {
+    /// How many peers share one. Default 1.
+    pub peers: usize,
+    /// What the application spends on each position that it is handed. Default 0.
+    pub update: Duration,
+    /// Sending a packet, and again receiving it.
+    pub packet: Duration,
+    /// Handling one of the messages in a packet.
+    pub message: Duration,
+    /// Opening a link, at each end.
+    pub link: Duration,
+    /// Keeping a link for a second, at each end.
+    pub link_second: Duration,
+}
+
+impl Cpu {
+    /// Work takes no time at all.
+    pub const FREE: Self = Self {
+        peers: 1,
+        update: Duration::ZERO,
+        packet: Duration::ZERO,
+        message: Duration::ZERO,
+        link: Duration::ZERO,
+        link_second: Duration::ZERO,
+    };
+}
+
+impl Default for Cpu {
+    fn default() -> Self {
+        Self {
+            packet: Duration::from_micros(70),
+            message: Duration::from_micros(1),
+            link: Duration::from_micros(2500),
+            link_second: Duration::from_micros(150),
+            ..Self::FREE
+        }
+    }
+}
+
+/// A simulated run. The same value always gives the same result, and the default is that of `nearmesh sim`.
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// The world. Its monitor is off by default, as nothing reads the reports.
+    pub world: World,
+    /// The population and its movement. Its seed is that of the whole run, also under a `plan`.
+    pub workload: Workload,
+    /// Scripts to follow instead of the workload.
+    pub plan: Option<Plan>,
+    /// Every peer's shedding, budgets and mechanisms. Positions and AOIs come from the scripts.
+    pub peer: Settings,
+    /// The paths between them.
+    pub network: Network,
+    /// What they run on.
+    pub cpu: Cpu,
+    /// What goes wrong, and when.
+    pub faults: Vec<(Time, Fault)>,
+    /// A stretch of time to fill with faults of every kind, drawn from the seed. All have ended by its end.
+    pub mixed_faults: Option<Range<Time>>,
+    /// What the figures forgive.
+    pub scoring: Scoring,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let mut world = World::default();
+        world.monitor = false;
+        Self {
+            world,
+            workload: Workload::default(),
+            plan: None,
+            peer: Settings::default(),
+            network: Network::default(),
+            cpu: Cpu::default(),
+            faults: Vec::new(),
+            mixed_faults: None,
+            scoring: Scoring::default(),
+        }
+    }
+}
+
+impl Config {
+    /// Runs to the end of the workload or plan.
+    ///
+    /// # Panics
+    /// If that is endless, or a script leaves the world.
+    pub fn run(self) -> Outcome {
+        let mut simulation = Simulation::new(self);
+        assert!(simulation.end() != Time::NEVER, "an endless run has to be stepped");
+        simulation.run_until(simulation.end());
+        simulation.finish()
+    }
+
+    /// The faults that were asked for, and the mixed ones.
+    pub fn schedule(&self) -> Vec<(Time, Fault)> {
+        let mixed = self.mixed_faults.clone().map(|during| Fault::mixed(self.workload.seed, during));
+        self.faults.iter().cloned().chain(mixed.into_iter().flatten()).collect()
+    }
+
+    /// The command that runs the same, for a failing test to print. What has no flag is left out: a plan, mechanisms,
+    /// CPU costs other than the update's, and faults other than the mixed ones.
+    pub fn command(&self) -> String {
+        let Self { world, workload, peer, network, cpu, .. } = self;
+        let time = |duration: Duration| format!("{}s", duration.as_secs_f64());
+        let instant = |at: Time| time(at - Time::ZERO);
+        let mut flags = vec![
+            format!("--size {} --aoi {} --max-aoi {}", world.size, world.aoi, world.max_aoi),
+            format!("--method {} --mnua {}", world.method, world.mnua),
+            format!("--peers {} --distribution {}", workload.peers, workload.distribution),
+            format!("--pattern {} --period {}", workload.pattern, time(workload.period)),
+            format!("--iterations {} --seed {}", workload.iterations, workload.seed),
+            format!("--shedding {} --update-cost {}", peer.shedding, time(cpu.update)),
+            match peer.budgets {
+                budgets if budgets == Budgets::UNLIMITED => "--unlimited".into(),
+                Budgets { max_links, max_opens, max_upload_kbps } => {
+                    format!("--max-links {max_links} --max-opens {max_opens} --max-upload {max_upload_kbps}")
+                }
+            },
+            format!("--latency {} --jitter {} --loss {}", time(network.latency), time(network.jitter), network.loss),
+            format!("--link-setup {} --blocked-pairs {}", time(network.link_setup), network.blocked_pairs),
+            format!("--peers-per-cpu {} --grace {}", cpu.peers, self.scoring.graces[0]),
+        ];
+        flags.extend(workload.step.map(|step| format!("--step {step}")));
+        flags.extend(self.scoring.after.map(|after| format!("--after {}", instant(after))));
+        if let Some(during) = &self.mixed_faults {
+            flags.push(format!("--mixed-faults {}..{}", instant(during.start), instant(during.end)));
+        }
+        format!("nearmesh sim {}", flags.join(" "))
+    }
+}

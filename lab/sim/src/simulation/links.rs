@@ -1,0 +1,127 @@
+//! WebRTC connections: signaling, opening, the two channels and closing.
+
+use std::time::Duration;
+
+use nearmesh_overlay::{Channel, LinkId, Time};
+
+use super::{Happening, Simulation, node::Input};
+
+/// The length of an offer or an answer with a candidate, as the drivers write them.
+const SIGNAL_BYTES: usize = 260;
+/// How often a connection that finds no path tries again, and when it reports that it failed.
+const HANDSHAKE_RETRY: Duration = Duration::from_millis(500);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+/// A link is congested once this much waits for a path that is cut.
+const SEND_BUFFER: usize = 256 * 1024;
+
+/// A node, and its name for a connection.
+type Address = (usize, LinkId);
+
+#[derive(Default)]
+pub(super) struct LinkEnd {
+    offers: bool,
+    /// Known once the link is open.
+    pub(super) remote: Option<Address>,
+    pub(super) silent: bool,
+    /// When the last reliable packet arrives, and the last of either kind.
+    stream: Time,
+    last_arrival: Time,
+    /// Reliable bytes that wait for a cut path, and until when.
+    held: (usize, Time),
+}
+
+/// Two ends that have each other's description, and look for a path.
+pub(super) struct Handshake {
+    ends: [Address; 2],
+    deadline: Time,
+}
+
+/// Says which end wrote it and when, padded to the length of a real one.
+fn description((number, link): Address, now: Time) -> String {
+    format!("{:SIGNAL_BYTES$}", format!("{number} {} {}", link.0, now.as_micros()))
+}
+
+fn read_description(text: &str) -> Option<(Address, Time)> {
+    let mut numbers = text.splitn(4, ' ').map(|word| word.parse::<u64>().ok());
+    let mut next = || numbers.next().flatten();
+    Some(((next()? as usize, LinkId(next()? as u32)), Time::from_micros(next()?)))
+}
+
+impl Simulation {
+    /// Returns the offer, if this end makes it.
+    pub(super) fn start_link(&mut self, number: usize, link: LinkId, offers: bool) -> Option<String> {
+        let links = &mut self.nodes[number].links;
+        let earlier = links.insert(link, LinkEnd { offers, ..LinkEnd::default() });
+        assert!(earlier.is_none(), "a peer never uses a link's name twice");
+        self.traffic.most_links = self.traffic.most_links.max(links.len());
+        offers.then(|| description((number, link), self.now))
+    }
+
+    /// Returns the answer, if the signal is an offer.
+    pub(super) fn take_signal(&mut self, number: usize, now: Time, link: LinkId, text: &str) -> Option<String> {
+        let (remote, written) = read_description(text).expect("a signal arrives as it was written");
+        if !self.nodes[number].links.get(&link)?.offers {
+            return Some(description((number, link), now));
+        }
+        let opens = now.max(written + self.paths.network.link_setup);
+        let handshake = Handshake { ends: [(number, link), remote], deadline: opens + HANDSHAKE_TIMEOUT };
+        self.queue.push(opens, Happening::Handshake(Box::new(handshake)));
+        None
+    }
+
+    pub(super) fn shake_hands(&mut self, handshake: Box<Handshake>) {
+        let (now, ends @ [(a, _), (b, _)]) = (self.now, handshake.ends);
+        let exists = |(number, link): Address| self.nodes[number].links.contains_key(&link);
+        let possible = ends.into_iter().all(exists) && !self.paths.is_blocked(a, b);
+        let obstructed_until =
+            self.paths.cut_until(a, b).max(self.nodes[a].frozen_until).max(self.nodes[b].frozen_until);
+        if possible && obstructed_until <= now {
+            self.traffic.links_opened += 1;
+            for ((number, link), remote) in [(ends[0], ends[1]), (ends[1], ends[0])] {
+                self.nodes[number].links.entry(link).and_modify(|end| end.remote = Some(remote));
+                self.deliver(now, number, Input::LinkOpen(link));
+            }
+        } else if possible && now < handshake.deadline {
+            self.queue.push(now + HANDSHAKE_RETRY, Happening::Handshake(handshake));
+        } else {
+            for (number, link) in ends {
+                self.deliver(handshake.deadline.max(now), number, Input::LinkClosed(link));
+            }
+        }
+    }
+
+    pub(super) fn send_packet(&mut self, number: usize, now: Time, link: LinkId, channel: Channel, bytes: Vec<u8>) {
+        let end = self.nodes[number].links.get_mut(&link).expect("a peer sends only on links that it holds");
+        let (to, far_link) = end.remote.expect("a peer sends only on open links");
+        self.traffic.packets += 1;
+        self.traffic.bytes += bytes.len() as u64;
+        let cut_until = if end.silent { Time::NEVER } else { self.paths.cut_until(number, to) };
+        let arrival = match channel {
+            Channel::Unreliable => self.paths.unreliable_arrival(now, cut_until),
+            Channel::Reliable => Some(self.paths.reliable_arrival(now, cut_until, &mut end.stream)),
+        };
+        let Some(arrival) = arrival else { return };
+        end.last_arrival = end.last_arrival.max(arrival);
+        if cut_until > now {
+            let before = if end.held.1 > now { end.held.0 } else { 0 };
+            end.held = (before + bytes.len(), cut_until);
+            if before < SEND_BUFFER && end.held.0 >= SEND_BUFFER {
+                self.deliver(now, number, Input::Congestion(link, true));
+                self.deliver(arrival, number, Input::Congestion(link, false));
+            }
+        }
+        self.deliver(arrival, to, Input::Packet(far_link, channel, bytes));
+    }
+
+    /// The other end hears of it only if the link is open and its path whole.
+    pub(super) fn close_link(&mut self, number: usize, now: Time, link: LinkId) {
+        let Some(end) = self.nodes[number].links.remove(&link) else { return };
+        if let Some((to, far_link)) = end.remote
+            && !end.silent
+            && self.paths.cut_until(number, to) <= now
+        {
+            let arrival = (now + self.paths.delay()).max(end.last_arrival);
+            self.deliver(arrival, to, Input::LinkClosed(far_link));
+        }
+    }
+}

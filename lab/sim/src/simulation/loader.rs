@@ -1,0 +1,140 @@
+//! The loader, and the WebSockets that lead to it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use nearmesh_overlay::{
+    Time, World,
+    rendezvous::{ConnectionId, Lobby, LobbyOutput},
+};
+use rand::RngExt;
+
+use super::{Happening, Simulation, node::Input};
+
+/// A real loader counts from 1970, which is nothing like a peer's clock.
+const CLOCK_AT_START: Duration = Duration::from_secs(1_700_000_000);
+/// TCP's handshake and then HTTP's upgrade.
+const TRIPS_TO_OPEN: u32 = 4;
+const TIMER_PERIOD: Duration = Duration::from_secs(1);
+
+/// Names one WebSocket.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Socket(u32);
+
+pub(super) enum SocketEvent {
+    Open,
+    Frame(Vec<u8>),
+    Closed,
+}
+
+/// A peer's end.
+#[derive(Clone, Copy)]
+pub(super) struct SocketEnd {
+    pub(super) socket: Socket,
+    /// When the last frame that it sent arrives.
+    stream: Time,
+}
+
+pub(super) struct Loader {
+    /// `None` while it is down.
+    lobby: Option<Lobby>,
+    key: [u8; 32],
+    sockets_made: u32,
+    /// The node at the other end of each connection, and when the last frame for it arrives.
+    connections: BTreeMap<u32, (usize, Time)>,
+}
+
+impl Loader {
+    pub(super) fn new(world: &World, key: [u8; 32], seed: [u8; 32]) -> Self {
+        Self { lobby: Some(Lobby::new(world.clone(), key, seed)), key, sockets_made: 0, connections: BTreeMap::new() }
+    }
+}
+
+impl Simulation {
+    pub(super) fn connect_loader(&mut self, number: usize, now: Time) {
+        self.loader.sockets_made += 1;
+        let socket = Socket(self.loader.sockets_made);
+        self.nodes[number].socket = Some(SocketEnd { socket, stream: now });
+        let mut answered = now;
+        for _ in 0..TRIPS_TO_OPEN {
+            self.paths.reliable_arrival(answered, self.paths.loader_cut_until(number), &mut answered);
+        }
+        let event = if self.loader.lobby.is_some() {
+            self.loader.connections.insert(socket.0, (number, answered));
+            SocketEvent::Open
+        } else {
+            SocketEvent::Closed
+        };
+        self.deliver(answered, number, Input::Loader(socket, event));
+    }
+
+    /// Sends a frame or, without one, closes the socket.
+    pub(super) fn send_to_loader(&mut self, number: usize, now: Time, frame: Option<Vec<u8>>) {
+        let Some(end) = &mut self.nodes[number].socket else { return };
+        let socket = end.socket;
+        let arrival = self.paths.reliable_arrival(now, self.paths.loader_cut_until(number), &mut end.stream);
+        match frame {
+            Some(_) => self.traffic.loader_frames += 1,
+            None => self.nodes[number].socket = None,
+        }
+        self.queue.push(arrival, Happening::AtLoader(socket, frame));
+    }
+
+    pub(super) fn reach_loader(&mut self, Socket(socket): Socket, frame: Option<Vec<u8>>) {
+        let Loader { lobby: Some(lobby), connections, .. } = &mut self.loader else { return };
+        let connection = ConnectionId(socket.into());
+        match frame {
+            _ if !connections.contains_key(&socket) => {}
+            Some(bytes) => lobby.handle_frame(self.now + CLOCK_AT_START, connection, &bytes),
+            None => {
+                connections.remove(&socket);
+                lobby.handle_closed(connection);
+            }
+        }
+        self.drain_lobby();
+    }
+
+    pub(super) fn wake_loader(&mut self) {
+        if let Some(lobby) = &mut self.loader.lobby {
+            lobby.handle_timeout(self.now + CLOCK_AT_START);
+        }
+        self.drain_lobby();
+        self.queue.push(self.now + TIMER_PERIOD, Happening::LoaderTimer);
+    }
+
+    pub(super) fn stop_loader(&mut self) {
+        self.loader.lobby = None;
+        while let Some((&socket, _)) = self.loader.connections.first_key_value() {
+            self.send_from_loader(socket, SocketEvent::Closed);
+        }
+    }
+
+    pub(super) fn start_loader(&mut self, same_key: bool) {
+        self.stop_loader();
+        if !same_key {
+            self.loader.key = self.rng.random();
+        }
+        self.loader.lobby = Some(Lobby::new(self.world.clone(), self.loader.key, self.rng.random()));
+    }
+
+    fn drain_lobby(&mut self) {
+        while let Some(output) = self.loader.lobby.as_mut().and_then(Lobby::poll_output) {
+            match output {
+                LobbyOutput::Send { connection, bytes, .. } => {
+                    self.send_from_loader(connection.0 as u32, SocketEvent::Frame(bytes));
+                }
+                LobbyOutput::Close(connection) => self.send_from_loader(connection.0 as u32, SocketEvent::Closed),
+                _ => {}
+            }
+        }
+    }
+
+    fn send_from_loader(&mut self, socket: u32, event: SocketEvent) {
+        let Some((number, stream)) = self.loader.connections.get_mut(&socket) else { return };
+        let number = *number;
+        let arrival = self.paths.reliable_arrival(self.now, self.paths.loader_cut_until(number), stream);
+        if matches!(event, SocketEvent::Closed) {
+            self.loader.connections.remove(&socket);
+        }
+        self.deliver(arrival, number, Input::Loader(Socket(socket), event));
+    }
+}

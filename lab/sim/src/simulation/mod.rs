@@ -1,0 +1,279 @@
+//! Real peers and a real lobby, driven through their encoded bytes in virtual time.
+
+mod faults;
+mod links;
+mod loader;
+mod node;
+mod paths;
+mod processor;
+
+use std::time::Duration;
+
+use nearmesh_figures::{EventKind, Iteration};
+use nearmesh_overlay::{Event, Peer, PeerId, Settings, Time, World};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxHashMap;
+
+use self::{
+    links::Handshake,
+    loader::{Loader, Socket},
+    node::{Input, Node},
+    paths::Paths,
+    processor::Processor,
+};
+use crate::{Config, Cpu, Fault, Figures, Outcome, Recorder, Script, TraceSink, queue::Queue};
+
+/// What the network and the processors have seen since the run began, counted outside the peers.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Packets sent on links.
+    pub packets: u64,
+    /// Bytes in those packets, without headers.
+    pub bytes: u64,
+    /// Frames sent to the loader.
+    pub loader_frames: u64,
+    /// Links that opened.
+    pub links_opened: u64,
+    /// The most connections, open or opening, that one peer held at any instant.
+    pub most_links: usize,
+    /// Unreliable packets lost because too many waited for the receiver's processor.
+    pub overflowed: u64,
+    /// The longest that a peer's lag probe waited for its processor.
+    pub worst_lag: Duration,
+    /// Attempts to join that failed. The application tries again a second later.
+    pub failed_joins: u64,
+}
+
+enum Happening {
+    Input(u32, Input),
+    /// A processor with work waiting is free again.
+    ProcessorFree(u32),
+    /// An application is told of an avatar. Its processor runs ahead of the clock, and the recorder must not.
+    Listed {
+        observer: u32,
+        other: u32,
+        listed: bool,
+    },
+    Handshake(Box<Handshake>),
+    /// A frame reaches the loader or, without one, the end of the connection does.
+    AtLoader(Socket, Option<Vec<u8>>),
+    LoaderTimer,
+    Fault(Box<Fault>),
+    /// One peer goes and another comes.
+    Turnover,
+    View,
+}
+
+/// A run that advances on request. Peers are numbered in the order of their scripts, and newcomers follow.
+pub struct Simulation {
+    now: Time,
+    end: Time,
+    queue: Queue<Happening>,
+    rng: ChaCha8Rng,
+    world: World,
+    settings: Settings,
+    costs: Cpu,
+    nodes: Vec<Node>,
+    /// Every id that a peer has had.
+    numbers: FxHashMap<PeerId, u32>,
+    processors: Vec<Processor>,
+    paths: Paths,
+    loader: Loader,
+    recorder: Recorder,
+    traffic: Traffic,
+}
+
+impl Simulation {
+    /// The run at time 0.
+    pub fn new(config: Config) -> Self {
+        Self::with_trace(config, None)
+    }
+
+    /// The same, writing a trace as it goes.
+    pub fn with_trace(config: Config, trace: Option<TraceSink>) -> Self {
+        let schedule = config.schedule();
+        let Config { world, workload, plan, peer, network, cpu, scoring, .. } = config;
+        let plan = plan.unwrap_or_else(|| workload.plan(&world));
+        let mut rng = ChaCha8Rng::seed_from_u64(workload.seed);
+        rng.set_stream(1);
+        let mut simulation = Self {
+            now: Time::ZERO,
+            end: plan.end,
+            queue: Queue::new(),
+            settings: peer,
+            costs: cpu,
+            nodes: Vec::with_capacity(plan.scripts.len()),
+            numbers: FxHashMap::default(),
+            processors: Vec::new(),
+            paths: Paths::new(network, rng.random()),
+            loader: Loader::new(&world, rng.random(), rng.random()),
+            recorder: Recorder::new(&world, &plan, &scoring, workload.seed, trace),
+            traffic: Traffic::default(),
+            world,
+            rng,
+        };
+        for (at, fault) in schedule {
+            simulation.queue.push(at, Happening::Fault(Box::new(fault)));
+        }
+        for script in plan.scripts {
+            simulation.add(script);
+        }
+        simulation.queue.push(Time::ZERO, Happening::LoaderTimer);
+        simulation.queue.push(Time::ZERO, Happening::View);
+        simulation
+    }
+
+    /// The time on the trace's clock.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// When the plan ends. The run may go on beyond it, with everyone standing still.
+    pub fn end(&self) -> Time {
+        self.end
+    }
+
+    /// Lets everything happen that is due before `limit`.
+    pub fn run_until(&mut self, limit: Time) {
+        while self.recorder.next_cut() < limit {
+            self.advance(self.recorder.next_cut());
+            self.read_peers();
+            if !self.recorder.is_counting() {
+                self.nodes.iter_mut().filter_map(|node| node.peer.as_mut()).for_each(|peer| peer.reset_peaks());
+            }
+            self.recorder.cut(self.now);
+        }
+        self.advance(limit);
+    }
+
+    /// Runs on for that long.
+    pub fn run_for(&mut self, duration: Duration) {
+        self.run_until(self.now + duration);
+    }
+
+    /// Runs until `limit`, and returns the figures from now until then.
+    pub fn measure_until(&mut self, limit: Time) -> Figures {
+        self.take_window();
+        self.run_until(limit);
+        self.take_window()
+    }
+
+    /// Ends the run now.
+    pub fn finish(mut self) -> Outcome {
+        self.read_peers();
+        self.recorder.finish(self.now)
+    }
+
+    /// Adds an avatar with this script, and returns its number.
+    pub fn add(&mut self, script: Script) -> usize {
+        let number = self.nodes.len();
+        let processor = number / self.costs.peers.max(1);
+        self.processors.resize_with(processor + 1, Processor::default);
+        self.queue.push(script.join.at.max(self.now), Happening::Input(number as u32, Input::Join));
+        self.nodes.push(Node::new(script, processor));
+        number
+    }
+
+    /// The peer with this number, unless it has yet to join or has departed.
+    pub fn peer(&self, number: usize) -> Option<&Peer> {
+        self.nodes.get(number)?.peer.as_deref()
+    }
+
+    /// Every peer that is there: its number, itself, and the time on its own clock.
+    pub fn peers(&self) -> impl Iterator<Item = (usize, &Peer, Time)> {
+        let nodes = self.nodes.iter().enumerate();
+        nodes.filter_map(|(number, node)| Some((number, node.peer.as_deref()?, node.clock(self.now))))
+    }
+
+    /// The number of the peer that has, or had, this id.
+    pub fn number_of(&self, id: PeerId) -> Option<usize> {
+        self.numbers.get(&id).map(|&number| number as usize)
+    }
+
+    /// Acts as a peer's application, with the time on that peer's own clock. The figures know only of the moves in
+    /// scripts, so move an avatar by its script.
+    ///
+    /// # Panics
+    /// If the peer is not there.
+    pub fn with_peer<T>(&mut self, number: usize, act: impl FnOnce(&mut Peer, Time) -> T) -> T {
+        let node = &mut self.nodes[number];
+        let clock = node.clock(self.now);
+        let result = act(node.peer.as_mut().expect("that peer has yet to join, or has departed"), clock);
+        self.deliver(self.now, number, Input::Nudge);
+        result
+    }
+
+    /// What a peer's application was told since the last call, and when, other than enters, updates and exits.
+    pub fn take_events(&mut self, number: usize) -> Vec<(Time, Event)> {
+        std::mem::take(&mut self.nodes[number].events)
+    }
+
+    /// What the network and the processors have seen.
+    pub fn traffic(&self) -> Traffic {
+        self.traffic
+    }
+
+    /// The iterations so far.
+    pub fn iterations(&self) -> &[Iteration] {
+        self.recorder.iterations()
+    }
+
+    /// Whether the trace can no longer be written, so that there is no point in going on.
+    pub fn trace_failed(&self) -> bool {
+        self.recorder.trace_failed()
+    }
+
+    fn advance(&mut self, limit: Time) {
+        while let Some((at, happening)) = self.queue.pop_before(limit) {
+            self.now = self.now.max(at);
+            match happening {
+                Happening::Input(number, input) => self.accept(number as usize, input),
+                Happening::ProcessorFree(processor) => self.resume(processor as usize),
+                Happening::Listed { observer, other, listed } => {
+                    let kind = if listed { EventKind::Enter } else { EventKind::Exit };
+                    self.recorder.event(self.now, observer as usize, kind(other.into()));
+                }
+                Happening::Handshake(handshake) => self.shake_hands(handshake),
+                Happening::AtLoader(socket, frame) => self.reach_loader(socket, frame),
+                Happening::LoaderTimer => self.wake_loader(),
+                Happening::Fault(fault) => self.inject(*fault),
+                Happening::Turnover => self.turn_over(),
+                Happening::View => self.take_view(),
+            }
+        }
+        self.now = self.now.max(limit);
+    }
+
+    fn deliver(&mut self, at: Time, number: usize, input: Input) {
+        self.queue.push(at, Happening::Input(number as u32, input));
+    }
+
+    fn take_view(&mut self) {
+        if let Some((observer, other)) = self.recorder.pick_view(self.now) {
+            let (node, id) = (&self.nodes[observer], self.nodes[other].id);
+            if let Some(shown) = node.peer.as_ref().zip(id).and_then(|(peer, id)| peer.avatar(node.clock(self.now), id))
+            {
+                self.recorder.view(self.now, observer, other, &shown);
+            }
+        }
+        self.queue.push(self.recorder.next_view(), Happening::View);
+    }
+
+    fn take_window(&mut self) -> Figures {
+        self.read_peers();
+        self.recorder.take_window(self.now)
+    }
+
+    fn read_peers(&mut self) {
+        (0..self.nodes.len()).for_each(|number| self.read_peer(number));
+    }
+
+    fn read_peer(&mut self, number: usize) {
+        let node = &self.nodes[number];
+        if let Some(peer) = &node.peer {
+            self.recorder.reading(number, peer.stats(node.clock(self.now)));
+        }
+    }
+}

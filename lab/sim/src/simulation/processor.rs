@@ -1,0 +1,98 @@
+//! A processor with one event loop, on which one peer or several take turns.
+
+use std::collections::VecDeque;
+
+use nearmesh_overlay::{Channel, Time};
+
+use super::{Happening, Simulation, node::Input};
+
+/// Unreliable packets are lost once this many tasks wait for one peer, as when a socket's buffer is full.
+const MOST_WAITING: u32 = 4096;
+
+enum Task {
+    Input(Input),
+    Drain,
+}
+
+#[derive(Default)]
+pub(super) struct Processor {
+    busy_until: Time,
+    /// Whether a [`Happening::ProcessorFree`] is on its way.
+    will_resume: bool,
+    tasks: VecDeque<(usize, Task)>,
+    /// The node whose drain yielded. It goes behind all that comes while its slice lasts.
+    yielded: Option<usize>,
+}
+
+impl Simulation {
+    /// A task arrives. It runs at once if its processor is free.
+    pub(super) fn accept(&mut self, number: usize, input: Input) {
+        let node = &mut self.nodes[number];
+        if node.is_void(&input) {
+            return;
+        }
+        let index = node.processor;
+        let processor = &mut self.processors[index];
+        if processor.busy_until <= self.now && !processor.will_resume {
+            self.work(number, Task::Input(input));
+        } else if node.waiting >= MOST_WAITING && matches!(input, Input::Packet(_, Channel::Unreliable, _)) {
+            self.traffic.overflowed += 1;
+        } else {
+            node.waiting += 1;
+            processor.tasks.push_back((number, Task::Input(input)));
+        }
+        self.plan_resumption(index);
+    }
+
+    pub(super) fn resume(&mut self, index: usize) {
+        self.processors[index].will_resume = false;
+        if let Some(number) = self.processors[index].yielded.take() {
+            self.queue_drain(number);
+        }
+        if let Some((number, task)) = self.processors[index].tasks.pop_front() {
+            match task {
+                Task::Input(_) => self.nodes[number].waiting -= 1,
+                Task::Drain => self.nodes[number].drain_queued = false,
+            }
+            self.work(number, task);
+        }
+        self.plan_resumption(index);
+    }
+
+    fn work(&mut self, number: usize, task: Task) {
+        let node = &self.nodes[number];
+        let index = node.processor;
+        if node.frozen_until > self.now {
+            let input = if let Task::Input(input) = task { input } else { Input::Nudge };
+            return self.deliver(node.frozen_until, number, input);
+        }
+        let (mut until, others_first) = match task {
+            Task::Input(input) if node.is_void(&input) => return,
+            Task::Input(input) => (self.perform(number, input), !self.processors[index].tasks.is_empty()),
+            Task::Drain => (self.now, false),
+        };
+        if others_first {
+            self.queue_drain(number);
+        } else {
+            let backlog;
+            (until, backlog) = self.drain(number, until);
+            self.processors[index].yielded = backlog.then_some(number);
+        }
+        self.processors[index].busy_until = until;
+    }
+
+    fn queue_drain(&mut self, number: usize) {
+        let node = &mut self.nodes[number];
+        if !std::mem::replace(&mut node.drain_queued, true) {
+            self.processors[node.processor].tasks.push_back((number, Task::Drain));
+        }
+    }
+
+    fn plan_resumption(&mut self, index: usize) {
+        let processor = &mut self.processors[index];
+        if !processor.will_resume && (processor.yielded.is_some() || !processor.tasks.is_empty()) {
+            processor.will_resume = true;
+            self.queue.push(processor.busy_until.max(self.now), Happening::ProcessorFree(index as u32));
+        }
+    }
+}
