@@ -1,7 +1,7 @@
 // The ground plane, whichever axis is up and wherever the world's origin lies.
 /** @import { Position, World } from "../nearmesh.js" */
 
-/** @typedef {[number, number]} Point In the world's two ground coordinates. */
+/** @typedef {readonly [number, number]} Point In the world's two ground coordinates. */
 
 /** @type {(world: World, position: Position) => Point} */
 export const toGround = (world, { x, y, z }) => [x, world.up === "y" ? z : y];
