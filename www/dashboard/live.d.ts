@@ -1,0 +1,88 @@
+// What the loader's routes answer. loader/src/monitor/ is the other side.
+
+export type Point = [number, number];
+export type PeerState = "aware" | "unscored" | "silent" | "missing";
+export type Routes = Record<"direct" | "opening" | "budget" | "blocked" | "loader", number>;
+type Quantiles = Record<"mean" | "p50" | "p95" | "p99", number | null>;
+type Spread = Record<"mean" | "p99" | "max", number | null>;
+
+export interface World {
+  name: string;
+  size: number;
+  origin: Point;
+  up: "y" | "z";
+  aoi: number;
+  method: string;
+  monitor: boolean;
+}
+
+export interface Status {
+  name: string;
+  peers: number;
+  silent: number;
+  scored: number;
+  saturated: number;
+  supernodes: number;
+  missed_pairs: number;
+  awareness: number | null;
+  ghost: number | null;
+  discard_rate: number | null;
+  messages_per_move: number | null;
+  asr_ms: Quantiles;
+  awareness_delay_ms: Quantiles;
+  staleness_ms: Quantiles;
+  links: Spread;
+  upload_kbps: Spread;
+  routes: Routes;
+}
+
+export interface Moment {
+  t: number;
+  awareness: number | null;
+  discard_rate: number | null;
+  delay: (number | null)[];
+  asr: (number | null)[];
+  staleness: (number | null)[];
+  links: (number | null)[];
+}
+
+export type Avatar = [id: string, x: number, y: number, state: PeerState, flags: number];
+
+/** Avatars are named by their index in `avatars`. */
+export interface WorldMap {
+  avatars: Avatar[];
+  links: [from: number, to: number, kind: "near" | "overlay" | "loader"][];
+  links_sampled: boolean;
+  regions: [corner: Point, side: number, supernode: number][];
+  cells: Point[][];
+  misses: [observer: number, other: number, seconds: number, ongoing: boolean][];
+}
+
+export interface Health {
+  position: { x: number; y: number; z: number };
+  aoi: number;
+  routes: Routes;
+  discard_rate: number | null;
+  stats: Record<"links" | "lagMs" | "asrMs" | "uploadKbps", number> &
+    Record<"supernode" | "covered" | "saturated", boolean>;
+}
+
+export interface Row {
+  id: string;
+  state: PeerState;
+  misses: number;
+  kind: "browser" | "native" | null;
+  health: Health | null;
+}
+
+export interface Live {
+  frame: number;
+  delay_seconds: number;
+  world: World;
+  status: Status;
+  history: Moment[];
+  rings: ({ staleness_ms: number; direct: number } | null)[];
+  map: WorldMap;
+  table: { rows: Row[]; page: number; page_size: number; found: number };
+  selected: Row | null;
+}

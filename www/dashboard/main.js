@@ -1,0 +1,157 @@
+// Follows one world of the loader, frame by frame.
+/** @import { Live, Status } from "./live.js" */
+import { byId, element, setText } from "../page.js";
+import { ask, askForToken, Unauthorized } from "./api.js";
+import { showHistory } from "./charts.js";
+import { showFigures } from "./figures.js";
+import { counted, formatCount } from "./format.js";
+import { WorldView } from "./map.js";
+import { showMisses } from "./misses.js";
+import { showRings, showRoutes } from "./routes.js";
+import { onRowChosen } from "./rows.js";
+import { connectTable, showPeerCard, showTable, tableQuery } from "./table.js";
+
+const RETRY_MS = 1000;
+const WORLDS_EVERY_MS = 5000;
+
+const board = byId("board");
+const chooser = byId("worlds", HTMLSelectElement);
+const view = new WorldView(refresh, select);
+
+let world = new URLSearchParams(location.search).get("world");
+/** @type {Status[]} */
+let worlds = [];
+let worldsDue = 0;
+/** The newest frame shown, or 0. */
+let frame = 0;
+/** @type {string | null} */
+let selected = null;
+/** Aborted when the page wants something else than it has asked for. */
+let request = new AbortController();
+
+function refresh() {
+  request.abort();
+}
+
+/** @param {string | null} peer */
+function select(peer) {
+  selected = peer;
+  refresh();
+}
+
+/**
+ * @param {string} status
+ * @param {string} tone
+ */
+function announce(status, tone, notice = "") {
+  setText(byId("status"), status);
+  byId("status").className = `badge ${tone}`;
+  setText(byId("notice"), notice);
+  byId("notice").hidden = !notice;
+}
+
+function showWorlds() {
+  chooser.length = Math.min(chooser.length, worlds.length);
+  worlds.forEach(({ name, peers }, index) => {
+    const option = chooser.options[index] ?? chooser.appendChild(element("option"));
+    option.value = name;
+    setText(option, `${name} (${counted(peers, "peer")})`);
+  });
+  chooser.value = world ?? "";
+  chooser.hidden = worlds.length === 1 && worlds[0].name === world;
+}
+
+/** @param {Live} live */
+function show(live) {
+  const { name, size, aoi, method, monitor } = live.world;
+  document.title = `${name} · nearmesh dashboard`;
+  const rules = [method, `${formatCount(size)} m square`, `AOI ${formatCount(aoi)} m`];
+  setText(byId("rules"), (chooser.hidden ? [name, ...rules] : rules).join(" · "));
+  byId("demo", HTMLAnchorElement).search = new URLSearchParams({ world: name }).toString();
+  if (!monitor) {
+    announce(
+      "monitoring off",
+      "muted",
+      "Monitoring is off in this world. The loader counts its peers and learns no more.",
+    );
+  } else if (live.status.peers === 0) {
+    announce("live", "good", "Nobody is in this world yet. Walk in it, or fill it with nearmesh swarm.");
+  } else {
+    announce("live", "good");
+  }
+  board.hidden = false;
+  board.className = monitor ? "" : "unmonitored";
+
+  showFigures(live.status);
+  showHistory(live.history, frame === 0 || live.frame < frame);
+  view.show(live);
+  showPeerCard(live.selected);
+  showRoutes(live.status.routes);
+  showRings(live.rings);
+  showMisses(live);
+  showTable(live);
+  frame = live.frame;
+}
+
+/**
+ * Shows the next frame, or with `wait` false the present one. False if there is no such world.
+ * @param {boolean} wait
+ * @param {AbortSignal} signal
+ */
+async function update(wait, signal) {
+  if (performance.now() >= worldsDue) {
+    worlds = await ask("api/worlds", signal);
+    worldsDue = performance.now() + WORLDS_EVERY_MS;
+    world ??= (worlds.find(({ name }) => name === "main") ?? worlds[0]).name;
+    showWorlds();
+  }
+  const name = worlds.find(({ name }) => name === world)?.name;
+  if (name === undefined) return false;
+  const query = Object.entries({ after: frame, wait, ...view.query, ...tableQuery, ...(selected && { selected }) });
+  const search = new URLSearchParams(query.map(([key, value]) => [key, String(value)]));
+  show(await ask(`api/worlds/${encodeURIComponent(name)}/live?${search}`, signal));
+  return true;
+}
+
+async function follow() {
+  const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  for (;;) {
+    const wait = !request.signal.aborted;
+    request = new AbortController();
+    try {
+      if (await update(wait, request.signal)) continue;
+      board.hidden = true;
+      announce("no such world", "warn", `This loader has no world named “${world}”. Choose one above.`);
+      await pause();
+    } catch (error) {
+      if (request.signal.aborted) continue;
+      [frame, worldsDue] = [0, 0];
+      if (error instanceof Unauthorized) {
+        board.hidden = true;
+        announce("locked", "warn");
+        await askForToken();
+      } else {
+        board.classList.add("stale");
+        const cause = error instanceof Error ? error.message : error;
+        announce("offline", "bad", `The loader does not answer (${cause}). Peers carry on without it. Trying again…`);
+        await pause();
+      }
+    }
+  }
+}
+
+chooser.addEventListener("change", () => {
+  [world, frame, tableQuery.page] = [chooser.value, 0, 0];
+  history.replaceState(null, "", `?${new URLSearchParams({ world })}`);
+  showWorlds();
+  select(null);
+});
+for (const id of ["peers", "misses"]) {
+  onRowChosen(byId(id, HTMLTableSectionElement), (peer) => {
+    select(peer);
+    view.reveal(peer);
+  });
+}
+byId("peer-close").addEventListener("click", () => select(null));
+connectTable(refresh);
+follow();
