@@ -46,7 +46,7 @@ export interface World {
   /** The side of the square, in metres. */
   readonly size: number;
   /** Its least corner, along the two ground axes. */
-  readonly origin: readonly [number, number];
+  readonly origin: [number, number];
   /** The axis that points up. */
   readonly up: "y" | "z";
   /** The default radius of an area of interest, and the largest. */

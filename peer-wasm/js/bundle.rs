@@ -1,0 +1,63 @@
+//! Builds the JavaScript module, for the loader's build script and for the npm package.
+
+use std::{
+    env,
+    error::Error,
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::{Compression, read::GzEncoder};
+use wasm_bindgen_cli_support::Bindgen;
+
+pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+/// Compiles the peer, with `options` for Cargo, and returns the path of its wasm.
+pub(crate) fn compile(target_dir: &Path, options: &[&str]) -> Result<PathBuf> {
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo.args(["rustc", "--locked", "--package", "nearmesh-js", "--lib", "--crate-type", "cdylib"]);
+    cargo.args(["--profile", "wasm", "--target", TARGET, "--target-dir"]).arg(target_dir).args(options);
+    // The outer build's flags are for another target, and its wrapper may be Clippy.
+    cargo.env("RUSTC", compiler()?).env("CARGO_ENCODED_RUSTFLAGS", "").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    cargo.env("CARGO_BUILD_BUILD_DIR", target_dir);
+    if !cargo.status()?.success() {
+        return Err("the browser peer did not compile".into());
+    }
+    Ok(target_dir.join(TARGET).join("wasm/nearmesh_js.wasm"))
+}
+
+/// Writes the wasm, its bindings and the wrapper as one ES module, so that no bundler or page has to find a second file.
+pub(crate) fn write_module(wasm: &Path, file: &Path) -> Result<()> {
+    let mut bindgen = Bindgen::new();
+    bindgen.input_path(wasm).no_modules(true)?.omit_default_module_path(true).remove_producers_section(true);
+    let mut bindings = bindgen.generate_output()?;
+    let mut gzipped = Vec::new();
+    GzEncoder::new(&bindings.wasm_mut().emit_wasm()[..], Compression::best()).read_to_end(&mut gzipped)?;
+    let (wasm, wrapper) = (BASE64_STANDARD.encode(gzipped), include_str!("wrapper.js"));
+    fs::create_dir_all(file.parent().ok_or("the module needs a file name")?)?;
+    Ok(fs::write(file, format!("{}\nconst WASM = \"{wasm}\";\n\n{wrapper}", bindings.js()))?)
+}
+
+/// The compiler of this build if it has the wasm target, or else the one that `scripts/setup.sh` installs.
+fn compiler() -> Result<PathBuf> {
+    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    let toolchain = cache.unwrap_or_default().join("nearmesh/wasm-toolchain");
+    let has_target = |rustc: &PathBuf| {
+        let libraries = Command::new(rustc).args(["--print", "target-libdir", "--target", TARGET]).output();
+        libraries.is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir())
+    };
+    let found = [env::var_os("RUSTC").unwrap_or("rustc".into()).into(), toolchain.join("bin/rustc")]
+        .into_iter()
+        .find(has_target);
+    Ok(found.ok_or(format!(
+        "nearmesh embeds its browser peer, and this Rust has no {TARGET} target. Add it with\n    \
+         rustup target add {TARGET}\nor, where rustup cannot, with\n    \
+         micromamba create -y -p {} -c conda-forge rust=1.96.0 rust-std-{TARGET}=1.96.0\nand build again.",
+        toolchain.display()
+    ))?)
+}

@@ -1,0 +1,68 @@
+use nearmesh::{Delivery, MAX_MESSAGE, SendError};
+
+use super::*;
+
+fn counting(length: usize) -> Data {
+    (0..length).map(|index| (index % 251) as u8).collect::<Vec<_>>().into()
+}
+
+#[tokio::test]
+async fn each_kind_of_data_arrives_as_itself_and_in_order() {
+    let loader = loader().await;
+    let (ada, bob) = pair(&loader).await;
+    let all = ["".into(), counting(MAX_MESSAGE), "[1]".into(), Data::json(&[1]).unwrap(), counting(0)];
+    let sends = all.clone().map(|data| ada.send(bob.id(), data));
+    for data in all {
+        assert!(next_message(&bob).await == (ada.id(), data));
+    }
+    assert_eq!(futures::future::join_all(sends).await, vec![Ok(()); 5]);
+}
+
+#[tokio::test]
+async fn a_message_that_cannot_go_is_refused_at_the_call() {
+    let loader = loader().await;
+    let (ada, bob) = pair(&loader).await;
+    let too_large = SendError::TooLarge(MAX_MESSAGE + 1);
+    assert_eq!(ada.send(bob.id(), counting(MAX_MESSAGE + 1)).try_take(), Some(Err(too_large.clone())));
+    assert_eq!(ada.broadcast(counting(MAX_MESSAGE + 1)).try_take(), Some(Err(too_large)));
+    assert_eq!(ada.send(PeerId::from_bytes([1; 6]), "hello").try_take(), Some(Err(SendError::NotNearby)));
+    ada.leave().await;
+    assert_eq!(ada.send(bob.id(), "hello").try_take(), Some(Err(SendError::Closed)));
+    assert_eq!(ada.broadcast("hello").try_take(), Some(Err(SendError::Closed)));
+}
+
+#[tokio::test]
+async fn a_broadcast_reaches_those_nearby() {
+    let loader = loader().await;
+    let (ada, bob) = pair(&loader).await;
+    let _distant = nearmesh::join(&loader.url(), at(100.0)).await.unwrap();
+    for delivery in [Delivery::Reliable, Delivery::Unreliable] {
+        let broadcast = ada.broadcast_with("hello", delivery).await.unwrap();
+        assert_eq!((broadcast.delivered, broadcast.failed), (vec![bob.id()], vec![]));
+        assert_eq!(next_message(&bob).await, (ada.id(), "hello".into()));
+    }
+}
+
+#[tokio::test]
+async fn a_receiver_that_takes_nothing_holds_its_sender_back_and_loses_nothing() {
+    const SIZE: usize = 256 * 1024;
+    let loader = loader().await;
+    let (ada, bob) = pair(&loader).await;
+    let numbered = |number: usize| Data::from(vec![number as u8; SIZE]);
+    let mut accepted = 0;
+    while ada.send(bob.id(), numbered(accepted)).try_take() != Some(Err(SendError::Backlog)) {
+        accepted += 1;
+        assert!(accepted * SIZE <= 64 * MAX_MESSAGE, "the sender's buffers have no bound");
+    }
+    until("the first messages are across", || ada.stats().sent_bytes > MAX_MESSAGE as u64).await;
+    for step in 1..=20 {
+        let position = Position::new(5.0, 5.0, f64::from(step) / 4.0);
+        ada.move_to(position).unwrap();
+        until("a move gets past the messages", || bob.nearby()[0].position == position).await;
+    }
+    assert!(ada.stats().sent_bytes < 12 * MAX_MESSAGE as u64, "{:?}", ada.stats());
+
+    for number in 0..accepted {
+        assert!(next_message(&bob).await == (ada.id(), numbered(number)));
+    }
+}
