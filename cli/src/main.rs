@@ -6,6 +6,7 @@ mod results;
 mod serve;
 mod sim;
 mod stop;
+mod swarm;
 
 use std::{io::IsTerminal, process::ExitCode};
 
@@ -34,6 +35,8 @@ struct Cli {
 enum Command {
     /// Serve worlds, the demo and the dashboard
     Serve(Box<serve::Args>),
+    /// Load a running world with real peers, and measure what they see
+    Swarm(Box<swarm::Args>),
     /// Simulate a world in virtual time; one seed gives one result
     Sim(Box<sim::Args>),
 }
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
     start_logs(cli.log_json);
     let outcome = match cli.command {
         Command::Serve(args) => serve::run(*args),
+        Command::Swarm(args) => swarm::run(*args),
         Command::Sim(args) => sim::run(*args),
     };
     match outcome {

@@ -13,19 +13,31 @@ impl Progress {
 
     /// Shows a run at `now` of `end`, with the figures of its newest iteration.
     pub(crate) fn show(&self, now: Time, end: Time, newest: Option<&Iteration>) {
-        let template = match end {
-            Time::NEVER => "{spinner} {pos} s, Ctrl-C ends the run  {wide_msg}",
-            _ => "{bar:24} {pos}/{len} s, {eta} left  {wide_msg}",
-        };
-        self.0.set_style(ProgressStyle::with_template(template).expect("the template is well formed"));
-        self.0.set_length((end - Time::ZERO).as_secs());
-        self.0.set_position((now - Time::ZERO).as_secs());
-        self.0.set_message(newest.map_or_else(|| "joining".into(), describe));
+        let [done, whole] = [now, end].map(|time| (time - Time::ZERO).as_secs());
+        let awareness = newest.and_then(|row| row.awareness).map(|awareness| format!("  awareness {awareness:.4}"));
+        let asr = newest.and_then(|row| row.asr_ms).map(|asr| format!("  ASR {asr:.1} ms"));
+        let figures: String = awareness.into_iter().chain(asr).collect();
+        match end {
+            Time::NEVER => self.show_message(&format!("{done} s, until Ctrl-C{figures}")),
+            _ => self.show_count(done as usize, whole as usize, &format!("s{figures}")),
+        }
     }
-}
 
-fn describe(iteration: &Iteration) -> String {
-    let awareness = iteration.awareness.map(|awareness| format!("awareness {awareness:.4}"));
-    let asr = iteration.asr_ms.map(|asr| format!("ASR {asr:.1} ms"));
-    awareness.into_iter().chain(asr).collect::<Vec<_>>().join(", ")
+    pub(crate) fn show_count(&self, done: usize, whole: usize, what: &str) {
+        self.0.update(|state| {
+            state.set_len(whole as u64);
+            state.set_pos(done as u64);
+        });
+        self.draw("{bar:24} {pos}/{len} {wide_msg}", what);
+    }
+
+    pub(crate) fn show_message(&self, message: &str) {
+        self.0.tick();
+        self.draw("{spinner} {wide_msg}", message);
+    }
+
+    fn draw(&self, template: &str, message: &str) {
+        self.0.set_style(ProgressStyle::with_template(template).expect("the template is well formed"));
+        self.0.set_message(message.to_owned());
+    }
 }

@@ -4,27 +4,36 @@ use std::fmt;
 
 use nearmesh_figures::{Quantiles, Spread, Summary};
 use nearmesh_sim::Outcome;
+use nearmesh_swarm::Machine;
 use serde::Serialize;
 
 /// What carried the packets.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Transport {
+    #[value(skip)]
     Simulated,
+    /// Real data channels
+    Webrtc,
+    /// Memory, so that one machine carries a crowd
+    Hybrid,
 }
 
 pub(crate) struct Results {
     pub(crate) outcome: Outcome,
     pub(crate) transport: Transport,
     pub(crate) grace: f64,
-    /// Whether Ctrl-C cut the run short.
+    /// Whether the run was cut short.
     pub(crate) interrupted: bool,
+    pub(crate) machine: Option<Machine>,
 }
 
 #[derive(Serialize)]
 struct Json<'a> {
     transport: Transport,
     interrupted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machine: Option<Machine>,
     direct_staleness_ms: Quantiles,
     #[serde(flatten)]
     summary: &'a Summary,
@@ -35,6 +44,7 @@ impl Results {
         let json = Json {
             transport: self.transport,
             interrupted: self.interrupted,
+            machine: self.machine,
             direct_staleness_ms: self.outcome.figures.direct_staleness.quantiles(),
             summary: &self.outcome.summary,
         };
@@ -57,6 +67,8 @@ impl fmt::Display for Results {
         let Outcome { summary, figures, .. } = &self.outcome;
         let transport = match self.transport {
             Transport::Simulated => "simulated",
+            Transport::Webrtc => "real WebRTC links",
+            Transport::Hybrid => "hybrid (linked through memory)",
         };
         let iterations = summary.iterations.as_ref().map_or(0, Vec::len);
         let ending = if self.interrupted { ", interrupted" } else { "" };
@@ -90,6 +102,10 @@ impl fmt::Display for Results {
 
         if let Some((seconds, t, [observer, other])) = &self.outcome.longest_miss {
             writeln!(f, "\nlongest miss: {observer:?} did not list {other:?} for {seconds:.3} s from t = {t:.3} s")?;
+        }
+        if let Some(Machine { cores, cores_used, lag_p90_ms, saturated, .. }) = self.machine {
+            let verdict = if saturated { ": saturated" } else { "" };
+            writeln!(f, "\nmachine: {cores_used:.2} of {cores} cores, lag {lag_p90_ms:.1} ms at p90{verdict}")?;
         }
         Ok(())
     }

@@ -6,17 +6,24 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use nearmesh_loader::{Config, Loader, StartError};
 use tracing::info;
 
-use crate::{WrongCall, flags::WorldFlags};
+use crate::{
+    WrongCall,
+    flags::{WorldFlags, values::within},
+    stop,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Where to listen; port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = socket_address)]
     listen: SocketAddr,
+    /// Native peers that stroll about in the world `main`
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = within(0..=1000_usize))]
+    bots: usize,
     /// A TOML file with named worlds, admission, STUN and TURN. The World flags change its world `main`
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -31,10 +38,11 @@ fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
 
 #[tokio::main]
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let config = configure(&args)?;
+    let mut config = configure(&args)?;
+    let bots_world = (args.bots > 0).then(|| config.main_world().world.clone());
     // Each peer holds a descriptor, and the usual soft limit is 1024.
     rlimit::increase_nofile_limit(u64::MAX)?;
-    let stop = stop_signal()?;
+    let stop = stop::requested()?;
     let loader = match Loader::start(args.listen, config).await {
         Err(StartError::Listen(address, error)) if error.kind() == ErrorKind::AddrInUse => {
             bail!("{address} is already in use; stop what listens there, or choose another port with --listen")
@@ -49,9 +57,15 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         }
         _ => info!("the dashboard is {}/dashboard", loader.url()),
     }
-    stop.await;
+    let outcome = match bots_world {
+        Some(world) => nearmesh_swarm::bots(loader.url(), world, args.bots, stop).await,
+        None => {
+            stop.await;
+            Ok(())
+        }
+    };
     loader.shutdown().await;
-    Ok(())
+    outcome.context("the bots could not join")
 }
 
 fn configure(args: &Args) -> Result<Config, WrongCall> {
@@ -64,23 +78,4 @@ fn configure(args: &Args) -> Result<Config, WrongCall> {
         main.world = args.world.applied_to(main.world.clone())?;
     }
     Ok(config)
-}
-
-/// Ctrl-C, or a service manager's request. Both are caught from this call on.
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }

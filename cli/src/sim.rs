@@ -62,7 +62,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     if failed_joins > 0 {
         warn!("{failed_joins} attempts to join failed; an avatar counts as missed until it gets in");
     }
-    args.output.write(Results { outcome: simulation.finish(), transport: Transport::Simulated, grace, interrupted })
+    let outcome = simulation.finish();
+    args.output.write(Results { outcome, transport: Transport::Simulated, grace, interrupted, machine: None })
 }
 
 fn configure(args: &Args) -> anyhow::Result<Config> {

@@ -53,6 +53,11 @@ pub fn data(kind: DataKind, content: &[u8]) -> Data {
     Data::new(kind, content)
 }
 
+/// One nearby avatar, without the cost of listing all.
+pub fn avatar(peer: &Peer, id: crate::PeerId) -> Option<nearmesh_overlay::Avatar> {
+    peer.shared().read(|core, now| core.overlay.avatar(now, id))
+}
+
 /// The ASR samples since the last call. Only the newest thousand or so are kept.
 pub fn take_round_trips(peer: &Peer) -> Vec<Duration> {
     peer.shared().read(|core, _| std::iter::from_fn(|| core.overlay.poll_round_trip()).collect())

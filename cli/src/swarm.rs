@@ -1,0 +1,91 @@
+//! `nearmesh swarm`.
+
+use std::ops::ControlFlow;
+
+use anyhow::bail;
+use nearmesh_overlay::{JoinError, Settings, World};
+use nearmesh_swarm::{Report, Stage, Swarm};
+use tracing::warn;
+
+use crate::{
+    WrongCall,
+    flags::{OutputFlags, PeerFlags, WorkloadFlags},
+    progress::Progress,
+    results::{Results, Transport},
+    stop,
+};
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub(crate) struct Args {
+    /// The loader, as `nearmesh serve` prints it
+    #[arg(long, value_name = "URL")]
+    server: String,
+    /// The world to join
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    world: String,
+    /// A JWT for every peer, if the world asks for one
+    #[arg(long, value_name = "JWT", env = "NEARMESH_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// How the swarm's peers reach each other. With everyone else they use WebRTC
+    #[arg(long, value_enum, default_value_t = Transport::Webrtc)]
+    transport: Transport,
+    #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
+    peer: PeerFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+#[tokio::main]
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
+    let Args { server, world, token, transport, workload, peer, output } = args;
+    output.check(workload.movement.as_deref())?;
+    let recording = workload.recording()?;
+    let swarm = Swarm {
+        server,
+        peer: Settings { world, token, ..peer.settings() },
+        update_cost: peer.update_cost,
+        hybrid: transport == Transport::Hybrid,
+        scoring: output.scoring(),
+    };
+    let mut stop = tokio::spawn(stop::requested()?);
+    let world = tokio::select! {
+        world = find_world(&swarm) => world?,
+        _ = &mut stop => bail!("interrupted before the loader answered"),
+    };
+    let (plan, grace) = (workload.plan(recording.as_ref(), &world)?, swarm.scoring.graces[0]);
+
+    let progress = Progress::new();
+    let watch = move |stage| {
+        match stage {
+            Stage::Joining { joined, peers } => progress.show_count(joined, peers, "peers have joined"),
+            Stage::Settling => progress.show_message("the peers settle"),
+            Stage::Moving { now, end, newest } => progress.show(now, end, newest.as_ref()),
+        }
+        if stop.is_finished() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let Report { outcome, machine, complete, failure } = swarm.run(world, plan, output.open_trace()?, watch).await;
+
+    if machine.saturated {
+        warn!(
+            "this machine is saturated, so the figures show its limit and not the protocol's; \
+             try fewer --peers, a longer --period or --transport hybrid"
+        );
+    }
+    if failure.is_none() || !outcome.costs.is_empty() {
+        output.write(Results { outcome, transport, grace, interrupted: !complete, machine: Some(machine) })?;
+    }
+    failure.map_or(Ok(()), |failure| Err(failure.into()))
+}
+
+async fn find_world(swarm: &Swarm) -> anyhow::Result<World> {
+    let Swarm { server, peer, .. } = swarm;
+    match swarm.world().await {
+        Ok(world) => Ok(world),
+        Err(error @ JoinError::BadAddress(_)) => bail!(WrongCall(format!("--server {error}"))),
+        Err(JoinError::LoaderUnreachable) => bail!("no loader answers at {server}; start one with `nearmesh serve`"),
+        Err(error) => bail!("cannot join the world {:?} at {server}: {error}", peer.world),
+    }
+}

@@ -1,0 +1,290 @@
+//! Takes real peers through their scripts, and records what they see.
+
+use std::{cmp::Reverse, collections::BinaryHeap, ops::ControlFlow, thread, time::Duration};
+
+use nearmesh::{
+    MoveError, Peer, PeerId, World,
+    internal::{self, Hub},
+};
+use nearmesh_figures::EventKind;
+use nearmesh_overlay::Time;
+use nearmesh_sim::{Plan, Recorder, Script, TraceSink, Waypoint};
+use rustc_hash::FxHashMap;
+use tokio::task::JoinSet;
+use tracing::info;
+
+use crate::{
+    Failure, Report, Stage, Swarm,
+    machine::Gauge,
+    member::{self, Journal, Note},
+};
+
+const WATCH_PERIOD: Duration = Duration::from_millis(100);
+/// A newcomer opens a dozen links at 5 ms of CPU each, so that this pace takes about a core.
+const JOIN_GAP: Duration = Duration::from_millis(50);
+const HYBRID_JOIN_GAP: Duration = Duration::from_millis(20);
+/// Joins that may be under way at once. A machine that falls behind is given time.
+const MOST_JOINING: usize = 8;
+/// Peers have settled once fewer than this share of them open a link in a second.
+const CALM: f64 = 0.05;
+const SETTLING_SECONDS: std::ops::RangeInclusive<u32> = 3..=15;
+
+/// Why the conductor stops before the end.
+enum Halt {
+    Asked,
+    Failed(Failure),
+}
+
+enum Step {
+    Join,
+    Move(Waypoint),
+    Quit,
+}
+
+struct Member {
+    script: Script,
+    next: Step,
+    peer: Option<(Peer, PeerId)>,
+}
+
+pub(crate) struct Conductor {
+    swarm: Swarm,
+    world: World,
+    hub: Option<Hub>,
+    /// The plan's start and end.
+    start: Option<Time>,
+    end: Time,
+    /// One instant on the plan's clock and on the run's.
+    alignment: (Time, Time),
+    now: Time,
+    stage: Stage,
+    next_watch: Time,
+    members: Vec<Member>,
+    numbers: FxHashMap<PeerId, usize>,
+    joined: usize,
+    agenda: BinaryHeap<Reverse<(Time, usize)>>,
+    journal: Journal,
+    recorder: Recorder,
+    gauge: Gauge,
+    departures: JoinSet<()>,
+}
+
+type Watch<'a> = &'a mut dyn FnMut(Stage) -> ControlFlow<()>;
+
+impl Conductor {
+    pub(crate) fn new(swarm: Swarm, world: World, plan: Plan, trace: Option<TraceSink>) -> Self {
+        Self {
+            // No seed makes a real run repeatable, so any will do for the views.
+            recorder: Recorder::new(&world, &plan, &swarm.scoring, 0, trace),
+            hub: swarm.hybrid.then(Hub::default),
+            swarm,
+            world,
+            start: plan.start,
+            end: plan.end,
+            alignment: (Time::ZERO, Time::ZERO),
+            now: Time::ZERO,
+            stage: Stage::Settling,
+            next_watch: Time::ZERO,
+            members: plan.scripts.into_iter().map(|script| Member { script, next: Step::Join, peer: None }).collect(),
+            numbers: FxHashMap::default(),
+            joined: 0,
+            agenda: BinaryHeap::new(),
+            journal: Journal::new(),
+            gauge: Gauge::start(),
+            departures: JoinSet::new(),
+        }
+    }
+
+    /// Returns once every peer has been told to leave, with the tasks that wait for their goodbyes.
+    pub(crate) fn run(mut self, mut watch: impl FnMut(Stage) -> ControlFlow<()>) -> (Report, JoinSet<()>) {
+        let halt = self.conduct(&mut watch).err();
+        self.read_peers();
+        let (machine, outcome) = (self.gauge.read(), self.recorder.finish(self.now));
+        for (peer, _) in self.members.into_iter().filter_map(|member| member.peer) {
+            self.departures.spawn(peer.leave());
+        }
+        let complete = halt.is_none();
+        let failure = if let Some(Halt::Failed(failure)) = halt { Some(failure) } else { None };
+        (Report { outcome, machine, complete, failure }, self.departures)
+    }
+
+    fn conduct(&mut self, watch: Watch) -> Result<(), Halt> {
+        if let Some(start) = self.start {
+            self.recorder.reschedule(Time::NEVER, Time::NEVER);
+            self.gather(watch)?;
+            self.settle(watch)?;
+            self.alignment = (start, self.now);
+            self.recorder.reschedule(self.now, self.on_run_clock(self.end));
+        }
+        (0..self.members.len()).for_each(|number| self.plan_next_step(number));
+        let end = self.on_run_clock(self.end);
+        let length = if end == Time::NEVER { end } else { Time::ZERO + (end - self.alignment.1) };
+        self.stage = Stage::Moving { now: Time::ZERO, end: length, newest: None };
+        while let Some(Reverse((at, number))) = self.agenda.pop().filter(|Reverse((at, _))| *at < end) {
+            self.wait_until(at, watch)?;
+            self.take_step(number)?;
+            self.plan_next_step(number);
+        }
+        self.wait_until(end, watch)
+    }
+
+    fn gather(&mut self, watch: Watch) -> Result<(), Halt> {
+        let peers = self.members.len();
+        let gap = if self.swarm.hybrid { HYBRID_JOIN_GAP } else { JOIN_GAP };
+        let mut started = 0;
+        while self.joined < peers {
+            self.stage = Stage::Joining { joined: self.joined, peers };
+            self.wait_until(self.now + gap, watch)?;
+            if started < peers.min(self.joined + MOST_JOINING) {
+                self.take_step(started)?;
+                started += 1;
+            }
+        }
+        info!("all {peers} peers have joined");
+        Ok(())
+    }
+
+    fn settle(&mut self, watch: Watch) -> Result<(), Halt> {
+        self.stage = Stage::Settling;
+        let mut opened = 0;
+        for second in 1..=*SETTLING_SECONDS.end() {
+            self.wait_until(self.now + Duration::from_secs(1), watch)?;
+            let before = std::mem::replace(&mut opened, self.peers().map(|peer| peer.stats().links_opened).sum());
+            if SETTLING_SECONDS.contains(&second) && (opened - before) as f64 <= CALM * self.members.len() as f64 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records, samples and reports until `limit`.
+    fn wait_until(&mut self, limit: Time, watch: Watch) -> Result<(), Halt> {
+        loop {
+            self.catch_up()?;
+            let (cut, view) = (self.recorder.next_cut(), self.recorder.next_view());
+            let next = cut.min(view).min(self.next_watch).min(limit);
+            if next > self.now {
+                thread::sleep(next - self.now);
+            } else if next == limit {
+                return Ok(());
+            } else if next == cut {
+                self.cut();
+            } else if next == view {
+                self.take_view();
+            } else {
+                self.report(watch)?;
+            }
+        }
+    }
+
+    fn report(&mut self, watch: Watch) -> Result<(), Halt> {
+        self.next_watch = self.now + WATCH_PERIOD;
+        if let Stage::Moving { now, newest, .. } = &mut self.stage {
+            *now = Time::ZERO + (self.now - self.alignment.1);
+            *newest = self.recorder.iterations().last().copied();
+        }
+        if watch(self.stage).is_break() || self.recorder.trace_failed() { Err(Halt::Asked) } else { Ok(()) }
+    }
+
+    /// Reads the clock, and records what the applications were told until then.
+    fn catch_up(&mut self) -> Result<(), Halt> {
+        let entries;
+        (self.now, entries) = self.journal.take();
+        for (at, number, note) in entries {
+            let (other, kind): (_, fn(u64) -> EventKind) = match note {
+                Note::Enter(other) => (other, EventKind::Enter),
+                Note::Exit(other) => (other, EventKind::Exit),
+                // An avatar with a short life may have quit before it got in.
+                Note::Joined(Err(error)) if self.members[number].peer.is_some() => {
+                    return Err(Halt::Failed(Failure::Join(self.members[number].script.name.clone(), error)));
+                }
+                Note::Joined(_) => {
+                    self.joined += 1;
+                    continue;
+                }
+            };
+            // Where tabs and other strangers really are is not known here, so they are not scored.
+            if let Some(&other) = self.numbers.get(&other) {
+                self.recorder.event(at, number, kind(other as u64));
+            }
+        }
+        Ok(())
+    }
+
+    fn on_run_clock(&self, planned: Time) -> Time {
+        if planned == Time::NEVER { planned } else { self.alignment.1 + (planned - self.alignment.0) }
+    }
+
+    fn plan_next_step(&mut self, number: usize) {
+        let Member { script, next, peer } = &mut self.members[number];
+        let at = match (&next, peer) {
+            (Step::Join, None) => script.join.at,
+            (_, None) => return,
+            _ => {
+                let waypoint = script.next_move().filter(|waypoint| waypoint.at <= script.quit);
+                *next = waypoint.map_or(Step::Quit, Step::Move);
+                waypoint.map_or(script.quit, |waypoint| waypoint.at)
+            }
+        };
+        self.agenda.push(Reverse((self.on_run_clock(at), number)));
+    }
+
+    fn take_step(&mut self, number: usize) -> Result<(), Halt> {
+        let Member { script, next, peer } = &mut self.members[number];
+        let kind = match (&*next, &*peer) {
+            (Step::Move(Waypoint { position, aoi, .. }), Some((peer, _))) => {
+                match aoi.map_or(Ok(()), |aoi| peer.set_aoi(aoi)).and(peer.move_to(*position)) {
+                    // The journal is about to say why it is closed.
+                    Ok(()) | Err(MoveError::Closed) => EventKind::Move { position: *position, aoi: *aoi },
+                    Err(error) => return Err(Halt::Failed(Failure::Move(script.name.clone(), error))),
+                }
+            }
+            (_, Some((leaver, _))) => {
+                self.recorder.reading(number, leaver.stats());
+                self.departures.spawn(leaver.leave());
+                *peer = None;
+                EventKind::Quit
+            }
+            (_, None) => {
+                let newcomer = member::start(&self.swarm, self.hub.clone(), &self.journal, number, script.join)
+                    .map_err(|error| Halt::Failed(Failure::Join(script.name.clone(), error)))?;
+                let id = newcomer.id();
+                self.numbers.insert(id, number);
+                *peer = Some((newcomer, id));
+                EventKind::Join { position: script.join.position, aoi: script.join.aoi.unwrap_or(self.world.aoi) }
+            }
+        };
+        self.recorder.event(self.now, number, kind);
+        Ok(())
+    }
+
+    fn take_view(&mut self) {
+        if let Some((observer, other)) = self.recorder.pick_view(self.now)
+            && let (Some((peer, _)), Some((_, id))) = (&self.members[observer].peer, &self.members[other].peer)
+            && let Some(shown) = internal::avatar(peer, *id)
+        {
+            self.recorder.view(self.now, observer, other, &shown);
+        }
+    }
+
+    fn cut(&mut self) {
+        self.read_peers();
+        if !self.recorder.is_counting() {
+            self.peers().for_each(internal::reset_peaks);
+            self.gauge = Gauge::start();
+        }
+        self.recorder.cut(self.now);
+    }
+
+    fn peers(&self) -> impl Iterator<Item = &Peer> {
+        self.members.iter().filter_map(|member| Some(&member.peer.as_ref()?.0))
+    }
+
+    fn read_peers(&mut self) {
+        for (number, member) in self.members.iter().enumerate() {
+            let Some((peer, _)) = &member.peer else { continue };
+            self.recorder.reading(number, peer.stats());
+            internal::take_round_trips(peer).into_iter().for_each(|sample| self.recorder.round_trip(sample));
+        }
+    }
+}
