@@ -57,7 +57,7 @@ pub(super) async fn run(
     ice_servers: Vec<IceServer>,
     commands: mpsc::Receiver<Command>,
 ) -> Result<()> {
-    let runtime = Arc::new(LinkRuntime::default());
+    let runtime = LinkRuntime::default();
     let handler = Handler { shared: shared.clone(), link };
     let connection = Box::pin(build(handler, runtime.clone(), ice_servers)).await?;
     let result = async {
@@ -76,7 +76,7 @@ fn negotiated(stream: u16) -> RTCDataChannelInit {
     RTCDataChannelInit { negotiated: Some(stream), ..Default::default() }
 }
 
-async fn build(handler: Handler, runtime: Arc<LinkRuntime>, servers: Vec<IceServer>) -> Result<impl PeerConnection> {
+async fn build(handler: Handler, runtime: LinkRuntime, servers: Vec<IceServer>) -> Result<impl PeerConnection> {
     let servers =
         servers.into_iter().map(|IceServer { urls, username, credential }| RTCIceServer { urls, username, credential });
     let settings = SettingEngineBuilder::new()
@@ -90,7 +90,7 @@ async fn build(handler: Handler, runtime: Arc<LinkRuntime>, servers: Vec<IceServ
     PeerConnectionBuilder::new()
         .with_configuration(RTCConfigurationBuilder::new().with_ice_servers(servers.collect()).build())
         .with_setting_engine(settings.build())
-        .with_runtime(runtime)
+        .with_runtime(Arc::new(runtime))
         .with_handler(Arc::new(handler))
         .with_udp_addrs(local_addresses())
         .build()
@@ -139,7 +139,7 @@ struct Connection<'a> {
     rtc: &'a dyn PeerConnection,
     /// The unreliable channel, then the reliable one.
     channels: [Arc<dyn DataChannel>; 2],
-    runtime: Arc<LinkRuntime>,
+    runtime: LinkRuntime,
     signals: usize,
     described: bool,
 }
