@@ -278,7 +278,7 @@ impl Pair {
     fn end_visit(&self, accounts: &mut [Account], start: f64, now: f64) {
         for (index, account) in accounts.iter_mut().enumerate() {
             if self.timed & (1 << index) == 0 && self.since >= start && now - self.since > account.grace {
-                account.score.never_listed += u64::from(self.heard >= now);
+                account.score.never_listed += u64::from(self.heard == NEVER);
                 account.record_delay(self, now);
             }
         }

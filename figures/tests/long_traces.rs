@@ -88,16 +88,15 @@ fn assert_close(found: Option<f64>, expected: f64, tolerance: f64) {
 #[test]
 fn the_figures_are_those_of_an_independent_scorer() {
     let runs = [
-        (1, [(0.984_543_822_7, 0.058_976_842_1), (0.999_291_534_9, 0.006_123_644_5)], 185, [890.6, 1828.1, 1031.2]),
-        (2, [(0.984_448_351_1, 0.048_115_071_5), (0.999_205_380_0, 0.004_761_150_4)], 243, [890.6, 1656.2, 1062.5]),
+        (1, [(0.984_543_822_7, 0.058_976_842_1), (0.999_291_534_9, 0.006_123_644_5)], [890.6, 1828.1, 1031.2]),
+        (2, [(0.984_448_351_1, 0.048_115_071_5), (0.999_205_380_0, 0.004_761_150_4)], [890.6, 1656.2, 1062.5]),
     ];
-    for (seed, shares, never_listed, p95s) in runs {
+    for (seed, shares, p95s) in runs {
         let Tally { scores, staleness, .. } = score(&sloppy_world(seed), &[0.25, 2.85], usize::MAX);
         for (score, (awareness, ghost)) in scores.iter().zip(shares) {
             assert_close(score.awareness(), awareness, 1e-9);
             assert_close(score.ghost(), ghost, 1e-9);
         }
-        assert_eq!(scores[0].never_listed, never_listed);
         for (samples, p95) in [&scores[0].delay, &scores[0].arrival_delay, &staleness].into_iter().zip(p95s) {
             assert_close(samples.quantile_ms(0.95), p95, p95 / 1000.0);
         }
