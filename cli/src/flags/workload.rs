@@ -4,6 +4,7 @@ use std::{fs::File, path::PathBuf, time::Duration};
 
 use nearmesh_overlay::{World, limits::MAX_EXTENT};
 use nearmesh_sim::{Columns, Distribution, MAX_AVATARS, Pattern, Plan, Recording, Workload};
+use tracing::warn;
 
 use super::values::{period, within};
 use crate::WrongCall;
@@ -55,7 +56,12 @@ impl WorkloadFlags {
     pub(crate) fn recording(&self) -> Result<Option<Recording>, WrongCall> {
         let Some(path) = &self.movement else { return Ok(None) };
         let file = File::open(path).map_err(|error| self.blame_file(error))?;
-        Recording::read(file, self.columns.as_ref(), self.time_scale).map(Some).map_err(|error| self.blame_file(error))
+        let recording =
+            Recording::read(file, self.columns.as_ref(), self.time_scale).map_err(|error| self.blame_file(error))?;
+        if let Some([one, other]) = recording.lookalikes() {
+            warn!("{}: {one:?} and {other:?} count as two avatars", path.display());
+        }
+        Ok(Some(recording))
     }
 
     /// The scripts of the recording, or else of the workload.

@@ -92,6 +92,12 @@ impl Recording {
         world.size = width.max(depth).clamp(1.0, MAX_EXTENT);
     }
 
+    /// Two ids that differ only in letter case or a final full stop, and so may be meant as one.
+    pub fn lookalikes(&self) -> Option<[&str; 2]> {
+        let (mut seen, mut names) = (BTreeMap::new(), self.tracks.iter().map(|track| track.name.as_str()));
+        names.find_map(|name| Some([seen.insert(name.trim_end_matches('.').to_lowercase(), name)?, name]))
+    }
+
     /// The largest AOI that a row asks for, or 0.
     pub fn largest_aoi(&self) -> f64 {
         self.rows().filter_map(|row| row.aoi).fold(0.0, f64::max).min(MAX_EXTENT)

@@ -15,6 +15,7 @@ const MAX_LINE: usize = 64 * 1024;
 const MAX_ID: usize = 256;
 /// A space stands for any run of blanks. The comma comes late, as it may also be a decimal one.
 const SEPARATORS: [char; 5] = ['\t', ';', '|', ',', ' '];
+const SPREADSHEET_ERRORS: [&str; 7] = ["N/A", "DIV/0!", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!"];
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Row {
@@ -46,7 +47,7 @@ pub(super) fn read(
         return Err(MovementError::File("it is not text in UTF-8; save it as CSV".into()));
     }
     let text = text.replace("\r\n", "\n");
-    let is_blank = |line: &str| line.chars().all(|c| c.is_whitespace() || ",;|\"\u{1a}".contains(c));
+    let is_blank = |line: &str| line.chars().all(|c| c.is_whitespace() || ",;|`\"\u{1a}".contains(c));
     let lines = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !is_blank(line));
     if let Some((number, _)) = lines.clone().find(|(_, line)| line.len() > MAX_LINE) {
         return Err(MovementError::Line(number, "it is over the limit of 64 KiB".into()));
@@ -71,10 +72,13 @@ pub(super) fn read(
     Ok(())
 }
 
-/// `#7` is an id.
+/// `#7` is an id, and `#N/A` a spreadsheet's cell that has gone wrong.
 fn is_comment(line: &str) -> bool {
     let line = line.trim_start();
-    line.starts_with("//") || line.starts_with(['#', '%']) && !line[1..].starts_with(|c: char| c.is_ascii_digit())
+    let is_cell = |rest: &str| {
+        rest.starts_with(|c: char| c.is_ascii_digit()) || SPREADSHEET_ERRORS.iter().any(|error| rest.starts_with(error))
+    };
+    line.starts_with("//") || line.strip_prefix(['#', '%']).is_some_and(|rest| !is_cell(rest))
 }
 
 fn split(line: &str, separator: char) -> Cells<'_> {

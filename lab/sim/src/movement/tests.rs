@@ -56,6 +56,7 @@ fn a_bad_table_is_refused_with_its_line_and_cause() {
         ("frame,id,x,y\n0,1,2,3\n", None, "line 1: the header has no t"),
         ("t,id,x,y,X\n0,1,2,3,4\n", None, "line 1: two columns are named x"),
         ("t,id,x,y\n\n0,1,NaN,3\n", None, "line 3: x is \"NaN\", not a number"),
+        ("t,id,x,y\n#REF!,1,2,3\n", None, "line 2: t is \"#REF!\", not a number"),
         ("t,id,x,y\n0,1,2\n", None, "line 2: y is missing"),
         ("t,id,x,y\n0,,2,3\n", None, "line 2: id is missing"),
         ("t,id,x,y\n0,1,2,5,3,5\n", None, "line 2: it has 6 columns, and line 1 has 4"),
@@ -90,6 +91,12 @@ fn an_avatar_joins_moves_and_quits_by_its_rows() {
     let moves: Vec<_> = std::iter::from_fn(|| script.next_move()).map(|step| (step.at, step.aoi)).collect();
     assert_eq!(moves, [(seconds(1.0), None), (seconds(2.0), Some(8.0))]);
     assert_eq!((script.name.as_str(), script.quit), ("a", seconds(2.0)));
+}
+
+#[test]
+fn ids_that_look_alike_are_two_avatars_and_are_pointed_out() {
+    assert_eq!(read("t,id,x,y\n0,ada,1,1\n1,Ada.,1,1\n", None).unwrap().lookalikes(), Some(["ada", "Ada."]));
+    assert_eq!(read("t,id,x,y\n0,1.1,1,1\n1,11,1,1\n", None).unwrap().lookalikes(), None);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The nine workloads of the papers: three distributions times three movement patterns.
 
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::{fmt, str::FromStr, time::Duration};
