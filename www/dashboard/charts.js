@@ -13,7 +13,7 @@ import { formatCount, formatShare, roundUp } from "./format.js";
  * @property {boolean} [fromTop] The axis hangs from 100% rather than standing on zero.
  */
 
-const DURATION = { series: ["median", "p95"], format: formatMs, leastRange: 10 };
+const DURATION = { series: ["p50", "p95"], format: formatMs, leastRange: 10 };
 const SHARE = { series: [""], format: formatShare };
 
 /** @type {Chart[]} */

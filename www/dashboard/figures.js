@@ -23,11 +23,7 @@ const FIGURES = [
   [
     "Awareness",
     "Of the time that an avatar was inside a peer's area of interest, the share in which the peer listed it",
-    ({ awareness, scored, peers }) => [
-      formatShare(awareness),
-      `${formatCount(scored)} of ${formatCount(peers)} scored`,
-      awarenessTone(awareness),
-    ],
+    ({ awareness, scored }) => [formatShare(awareness), `${formatCount(scored)} scored`, awarenessTone(awareness)],
   ],
   [
     "Missed now",

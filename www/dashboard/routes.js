@@ -6,11 +6,11 @@ import { fillRows } from "./rows.js";
 
 /** @type {[route: keyof Routes, name: string, reason: string][]} */
 export const ROUTES = [
-  ["direct", "Direct", "over a link between the two"],
-  ["opening", "Opening", "peers relay while a link opens"],
-  ["budget", "Over budget", "peers relay, as no link is spare"],
-  ["blocked", "Blocked", "peers relay, as the link did not open"],
-  ["loader", "Via loader", "one end has no WebRTC path"],
+  ["direct", "Direct", "the two have a link"],
+  ["opening", "Opening", "relayed until a link opens"],
+  ["budget", "Over budget", "relayed: no link to spare"],
+  ["blocked", "Blocked", "relayed: no link would open"],
+  ["loader", "Via loader", "one has no WebRTC path"],
 ];
 
 const segments = ROUTES.map(([route]) => byId("route-bar").appendChild(element("div", { className: route })));
