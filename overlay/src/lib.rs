@@ -4,23 +4,31 @@
 //! the same encoded bytes. Applications use the `nearmesh` crate; this one is its engine and follows its needs.
 
 mod action;
+mod bucket;
+mod card;
+mod contacts;
 mod error;
 mod event;
+mod geometry;
 mod id;
-#[allow(dead_code)]
 mod identity;
+mod inbox;
 mod insight;
 pub mod limits;
-#[allow(dead_code)]
+mod link;
 mod mail;
+mod methods;
+mod node;
+mod pacing;
 mod peer;
-#[allow(dead_code, unused_imports)]
 pub mod rendezvous;
-#[allow(dead_code, unused_imports)]
 pub mod report;
+mod saturation;
 mod settings;
 mod stats;
 mod time;
+mod upload;
+mod wire;
 mod world;
 
 pub use action::{Action, Channel, IceServer, LinkId};

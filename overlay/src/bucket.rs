@@ -1,0 +1,51 @@
+//! Rate limits on the caller's clock.
+
+use std::time::Duration;
+
+use crate::Time;
+
+/// A token bucket that starts full. An infinite one never runs out.
+#[derive(Debug, Clone)]
+pub(crate) struct Bucket {
+    per_second: f64,
+    burst: f64,
+    level: f64,
+    filled: Time,
+}
+
+impl Bucket {
+    pub(crate) fn new(per_second: f64, burst: f64) -> Self {
+        Self { per_second, burst, level: burst, filled: Time::ZERO }
+    }
+
+    pub(crate) fn burst(&self) -> f64 {
+        self.burst
+    }
+
+    pub(crate) fn level(&mut self, now: Time) -> f64 {
+        if now > self.filled {
+            let seconds = (now.as_micros() - self.filled.as_micros()) as f64 / 1e6;
+            (self.level, self.filled) = (self.burst.min(self.level + seconds * self.per_second), now);
+        }
+        self.level
+    }
+
+    /// Takes `amount` if it is there.
+    pub(crate) fn take(&mut self, now: Time, amount: f64) -> bool {
+        let enough = self.level(now) >= amount;
+        if enough {
+            self.level -= amount;
+        }
+        enough
+    }
+
+    /// Takes `amount`, on credit if need be.
+    pub(crate) fn spend(&mut self, now: Time, amount: f64) {
+        self.level = self.level(now) - amount;
+    }
+
+    /// When it will hold `amount`.
+    pub(crate) fn holds_at(&mut self, now: Time, amount: f64) -> Time {
+        now + Duration::from_secs_f64(((amount - self.level(now)) / self.per_second).max(0.0))
+    }
+}

@@ -1,0 +1,72 @@
+//! Decides which contacts and supernodes are worth a link.
+
+use std::time::Duration;
+
+use smallvec::smallvec;
+
+use super::standing::relies_on_loader;
+use crate::{LinkPurpose, PeerId, Time, card::Flag, link::Path, node::Node, wire::Route};
+
+/// The higher id of a pair leaves the dial to the lower one for this long, so that both seldom offer at once.
+const COURTESY: Duration = Duration::from_millis(1200);
+/// How often a peer that the loader carries tries a connection of its own.
+const RETRY_WITHOUT_PATH: Duration = Duration::from_secs(20);
+/// How long a link stays a duty link after it was last needed as one.
+const DUTY_TERM: Duration = Duration::from_secs(4);
+const RETRY_DUTY: Duration = Duration::from_secs(20);
+/// The most dials in one tick, which spreads their cost where there is no budget.
+const DIALS_PER_TICK: usize = 24;
+
+#[derive(Default)]
+pub(super) struct Linking {
+    retry_at: Time,
+    /// The supernodes that were dialled lately, and when.
+    tried: Vec<(PeerId, Time)>,
+}
+
+impl Linking {
+    /// Dials the nearest contacts that the budgets allow.
+    pub(super) fn tick(&mut self, node: &mut Node) {
+        let (now, is_carried) = (node.now, relies_on_loader(node));
+        self.tried.retain(|&(_, at)| now < at + RETRY_DUTY);
+        let is_full = node.is_full();
+        let is_strained = node.saturation.is_saturated() || node.settings.budgets.max_links < 8;
+        node.card.set(Flag::Full, is_full || is_carried);
+        node.card.set(Flag::Unfit, is_strained || is_carried);
+        if is_full || !node.may_dial(LinkPurpose::Contact) || (is_carried && now < self.retry_at) {
+            return;
+        }
+        let unlinked = node.contacts.iter().filter(|contact| {
+            let is_its_turn = node.id() < contact.id() || now > contact.learned_at + COURTESY;
+            let is_willing = now >= contact.dial_after && !contact.card.is(Flag::Full) && !contact.feed.starved;
+            contact.feed.hops > 1
+                && is_willing
+                && is_its_turn
+                && node.spot.ground_distance(&contact.spot) <= node.spot.range(&contact.spot)
+                && node.links.to(contact.id()).is_none()
+        });
+        let mut wanted: Vec<_> = unlinked.map(|contact| (node.spot.distance(&contact.spot), contact.id())).collect();
+        wanted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, id) in wanted.into_iter().take(if is_carried { 1 } else { DIALS_PER_TICK }) {
+            self.retry_at = now + RETRY_WITHOUT_PATH;
+            if node.dial(id, LinkPurpose::Contact, Path::Overlay(smallvec![id])).is_none() {
+                break;
+            }
+        }
+    }
+
+    /// Keeps the link to the supernode at the end of `route`, or dials one if the route has more than `tolerated` hops.
+    pub(super) fn serve_duty(&mut self, node: &mut Node, route: &mut Route, tolerated: usize) {
+        node.shorten(route);
+        let Some(&supernode) = route.last() else { return };
+        if let Some(slot) = node.links.to(supernode) {
+            node.links[slot].duty_until = node.now + DUTY_TERM;
+        } else if route.len() > tolerated
+            && self.tried.iter().all(|&(peer, _)| peer != supernode)
+            && !relies_on_loader(node)
+            && node.dial(supernode, LinkPurpose::Duty, Path::Overlay(route.clone())).is_some()
+        {
+            self.tried.push((supernode, node.now));
+        }
+    }
+}

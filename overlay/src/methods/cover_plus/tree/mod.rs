@@ -1,0 +1,130 @@
+//! The supernodes' quad-tree, as one peer sees it: the regions that it serves, and the leaves that it knows of.
+//!
+//! All of it is soft state. Reports and claims repeat, and whatever is missing when one passes is made anew.
+
+mod dispatch;
+mod hand_over;
+mod leaf;
+mod lease;
+
+use std::collections::BTreeMap;
+
+use self::leaf::Mark;
+use crate::{Insight, Time, geometry::Region, node::Node, wire::Route};
+
+/// The most regions that one peer serves, and the most leaves of others that it remembers.
+const MAX_ROLES: usize = 96;
+const MAX_KNOWN: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Tree {
+    roles: BTreeMap<Region, Role>,
+    known: Vec<KnownLeaf>,
+    /// The link towards the root.
+    pub(super) way_up: Option<crate::PeerId>,
+}
+
+/// One region that this peer serves.
+struct Role {
+    epoch: u32,
+    /// A young leaf takes in supernodes that claim its parts, as they have lost their parent.
+    since: Time,
+    /// The way to its parent, if that is known and is another peer.
+    parent: Option<Route>,
+    claim_at: Time,
+    /// Its last claim has had no answer yet.
+    unanswered: bool,
+    confirmed_at: Time,
+    /// When it may next be offered to someone.
+    offer_at: Time,
+    duty: Duty,
+}
+
+enum Duty {
+    Leaf(Vec<Mark>),
+    /// By quadrant, the parts that other peers serve.
+    Split(Box<[Option<Child>; 4]>),
+}
+
+struct Child {
+    route: Route,
+    epoch: u32,
+    until: Time,
+    load: Option<u16>,
+}
+
+/// Another peer's leaf, which reports can be sent to without going through the tree.
+struct KnownLeaf {
+    region: Region,
+    route: Route,
+    confirmed_at: Time,
+    asked_at: Option<Time>,
+    used_at: Time,
+}
+
+impl Role {
+    fn new(now: Time, epoch: u32, duty: Duty) -> Self {
+        Self {
+            epoch,
+            since: now,
+            parent: None,
+            claim_at: now,
+            unanswered: false,
+            confirmed_at: now,
+            offer_at: now,
+            duty,
+        }
+    }
+
+    fn load(&self) -> Option<u16> {
+        match &self.duty {
+            Duty::Leaf(marks) => Some(marks.len() as u16),
+            Duty::Split(_) => None,
+        }
+    }
+
+    fn child(&mut self, region: Region) -> Option<&mut Option<Child>> {
+        match &mut self.duty {
+            Duty::Leaf(_) => None,
+            Duty::Split(children) => Some(&mut children[region.quadrant()]),
+        }
+    }
+}
+
+impl Tree {
+    pub(super) fn is_supernode(&self) -> bool {
+        !self.roles.is_empty()
+    }
+
+    pub(super) fn describe(&self, node: &Node, insight: &mut Insight) {
+        let describe = |(region, role): (&Region, &Role)| region.insight(&node.world, node.id(), role.load().is_some());
+        insight.regions.extend(self.roles.iter().map(describe));
+    }
+
+    /// Remembers who serves a leaf, in place of whatever was known of that ground.
+    pub(super) fn note_leaf(&mut self, now: Time, region: Region, route: Route) {
+        let used_at = self.known.iter().find(|leaf| leaf.region == region).map_or(Time::ZERO, |leaf| leaf.used_at);
+        self.known.retain(|leaf| !leaf.region.overlaps(region));
+        if self.known.len() == MAX_KNOWN {
+            self.known.remove(0);
+        }
+        if !route.is_empty() {
+            self.known.push(KnownLeaf { region, route, confirmed_at: now, asked_at: None, used_at });
+        }
+    }
+
+    /// The role for the region above, if this peer has that too.
+    fn parent_role(&mut self, region: Region) -> Option<&mut Role> {
+        self.roles.get_mut(&region.parent()?)
+    }
+
+    /// Takes on a region that nobody serves. False if there is no room for it.
+    fn take_on(&mut self, now: Time, region: Region) -> bool {
+        let has_room = self.roles.len() < MAX_ROLES;
+        if has_room {
+            self.known.retain(|leaf| !leaf.region.overlaps(region));
+            self.roles.insert(region, Role::new(now, 0, Duty::Leaf(Vec::new())));
+        }
+        has_room
+    }
+}

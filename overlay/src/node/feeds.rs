@@ -1,0 +1,371 @@
+//! How updates reach those who want them, directly or through relays.
+//!
+//! A peer asks one link for each contact's updates, and passes them on to the links that ask it. The updates of each
+//! avatar so flow down a tree of their own, and the way up that tree is a route to the avatar.
+
+use std::time::Duration;
+
+use rand::RngExt;
+
+use super::Node;
+use crate::{
+    PeerId, Time,
+    card::Card,
+    link::{Queued, Slot},
+    pacing::{Occasion, Subscriber},
+    wire::{Age, Control, Entry, EntryKind, Lead, MAX_ROUTE, Route, Want},
+};
+
+/// A contact is taken on and kept within this many times the pair's range.
+pub(crate) const KEEP: f32 = 1.2;
+/// A card this old should have been followed by a heartbeat.
+const OVERDUE: Duration = Duration::from_millis(2900);
+/// An avatar whose card is this old has crashed.
+const EXPIRY: Duration = Duration::from_millis(4700);
+/// A new contact is kept this long whatever its card says, as that may be old.
+const PROBATION: Duration = Duration::from_millis(1500);
+const ANSWER_TIME: Duration = Duration::from_millis(450);
+/// The most links that updates cross. Only a loop gets there.
+const MAX_HOPS: u8 = 40;
+/// The most entries that wait on one link. Further updates are held, and the newest sent later.
+const MAX_QUEUED: usize = 256;
+/// A card further ahead of the upstream's than this was made up by a relay.
+const IMPLAUSIBLE_LEAD: u32 = 100;
+
+impl Node {
+    /// Sends this peer's card to its subscribers.
+    pub(crate) fn publish(&mut self, occasion: Occasion) {
+        for subscriber in self.subscribers.iter_mut().filter(|each| occasion == Occasion::New || each.held) {
+            let link = &mut self.links[subscriber.slot];
+            if let Some(haste) = self.pacing.admit(self.now, subscriber, link, &self.spot, true, occasion) {
+                (link.out.own_card, link.used_at) = (true, self.now);
+                link.out.prompt |= haste.prompt && self.settings.mechanisms.repeats;
+                self.links.send_by(subscriber.slot, haste.by);
+            }
+        }
+    }
+
+    /// Sends a contact's card to its subscribers.
+    fn pass_on(&mut self, index: usize, occasion: Occasion) {
+        let contact = &mut self.contacts[index];
+        contact.held = false;
+        for subscriber in contact.subscribers.iter_mut().filter(|each| occasion == Occasion::New || each.held) {
+            let link = &mut self.links[subscriber.slot];
+            subscriber.held = true;
+            if link.out.entries.len() < MAX_QUEUED
+                && let Some(haste) = self.pacing.admit(self.now, subscriber, link, &contact.spot, false, occasion)
+            {
+                let repeat = haste.prompt && self.settings.mechanisms.repeats;
+                let entry = entry(&contact.card, contact.feed.hops, EntryKind::Feed);
+                link.out.entries.push_back(Queued { entry, made_at: contact.made_at, repeat });
+                (link.out.prompt, link.used_at) = (link.out.prompt || repeat, self.now);
+                self.links.send_by(subscriber.slot, haste.by);
+            }
+            contact.held |= subscriber.held;
+        }
+    }
+
+    /// Queues the card of a contact, or with `None` this peer's own, to leave by `by`.
+    pub(crate) fn queue_card(&mut self, slot: Slot, subject: Option<usize>, kind: EntryKind, by: Time, repeat: bool) {
+        let (card, hops, made_at) = match subject.map(|index| &self.contacts[index]) {
+            Some(contact) => (&contact.card, contact.feed.hops, contact.made_at),
+            None => (&self.card, 0, self.made_at),
+        };
+        let out = &mut self.links[slot].out;
+        if out.entries.len() < 4 * MAX_QUEUED {
+            out.entries.push_back(Queued { entry: entry(card, hops, kind), made_at, repeat });
+            out.prompt |= repeat;
+            self.links.send_by(slot, by);
+        }
+    }
+
+    /// An update that this peer asked for.
+    pub(super) fn take_update(&mut self, slot: Slot, entry: Entry) {
+        let Some(index) = self.contacts.index_of(entry.card.id) else { return };
+        let first_hand = self.links[slot].peer == entry.card.id;
+        let feed = &mut self.contacts[index].feed;
+        if feed.asked.take_if(|(asked, _)| *asked == slot).is_some()
+            && let Some(old) = feed.upstream.replace(slot).filter(|&old| old != slot)
+        {
+            self.control_lazily(old, &Control::Drop(entry.card.id));
+        }
+        let contact = &mut self.contacts[index];
+        if contact.feed.upstream != Some(slot) || entry.hops >= MAX_HOPS {
+            return;
+        }
+        contact.feed.hops = if first_hand { 1 } else { entry.hops.max(1) + 1 };
+        let (new, old) = (entry.card.version, contact.card.version);
+        let overrules = if first_hand { !contact.first_hand } else { old.saturating_sub(new) > IMPLAUSIBLE_LEAD };
+        if !first_hand && !self.settings.mechanisms.relays {
+            contact.made_at = self.now - entry.age.duration();
+        } else if new > old || overrules {
+            self.update_contact(index, entry.card, self.now - entry.age.duration());
+            self.contacts[index].first_hand = first_hand;
+            if !self.contacts[index].subscribers.is_empty() {
+                self.pass_on(index, Occasion::New);
+            }
+        }
+        let contact = &mut self.contacts[index];
+        let overdue_at = contact.made_at + OVERDUE;
+        if self.now < overdue_at {
+            (contact.feed.starved, contact.feed.tries, contact.feed.retry_at) = (false, 0, overdue_at);
+        }
+    }
+
+    /// An update was shed unread, which still shows that its avatar lives.
+    pub(crate) fn note_shed(&mut self, id: PeerId) {
+        if let Some(contact) = self.contacts.find_mut(id) {
+            contact.learned_at = self.now + (EXPIRY - PROBATION);
+            contact.feed.retry_at = self.now + OVERDUE;
+        }
+    }
+
+    /// Takes an introduction from a link. True if it made a new contact.
+    pub(crate) fn take_offer(&mut self, slot: Slot, entry: Entry) -> bool {
+        if self.links[slot].peer == entry.card.id {
+            self.contacts.note_alive(entry.card.id);
+        }
+        let hops = entry.hops.saturating_add(1);
+        self.is_of_interest(&entry.card) && self.follow(entry.card, entry.age, slot, hops, Route::new())
+    }
+
+    /// Takes an introduction from afar, whose route starts at this peer. True if it made a new contact.
+    pub(crate) fn take_lead(&mut self, lead: Lead) -> bool {
+        lead.card.fits(&self.world) && self.is_of_interest(&lead.card) && self.follow_lead(lead)
+    }
+
+    fn is_of_interest(&self, card: &Card) -> bool {
+        let spot = card.spot(&self.world);
+        self.spot.ground_distance(&spot) <= KEEP * self.spot.range(&spot)
+    }
+
+    fn follow_lead(&mut self, Lead { card, age, mut route }: Lead) -> bool {
+        if route.last() != Some(&card.id) || route.len() > MAX_ROUTE {
+            return false;
+        }
+        let Some(slot) = self.next_hop(&mut route) else { return false };
+        let mut hops = route.len() as u8;
+        if route[0] == self.links[slot].peer {
+            route.remove(0);
+        } else if let Some(bridged) = self.contacts.find(route[0]) {
+            hops += bridged.feed.hops.clamp(1, MAX_HOPS) - 1;
+        }
+        self.follow(card, age, slot, hops, route)
+    }
+
+    /// Asks `slot` for the avatar's updates, unless there is a better source. `beyond` leads on from there.
+    fn follow(&mut self, card: Card, age: Age, slot: Slot, hops: u8, beyond: Route) -> bool {
+        let (id, made_at) = (card.id, self.now - age.duration());
+        let known = self.contacts.index_of(id);
+        let Some(index) = known.or_else(|| self.add_contact(card.clone(), made_at)) else { return false };
+        let contact = &self.contacts[index];
+        let is_lost = contact.feed.starved || contact.feed.upstream.is_none();
+        let is_shorter = hops < contact.feed.asked.map_or(contact.feed.hops, |(_, hops)| hops);
+        if !is_lost && (!is_shorter || contact.feed.upstream == Some(slot)) {
+            return false;
+        }
+        if is_lost && card.version > contact.card.version {
+            self.update_contact(index, card, made_at);
+        }
+        match self.links.usable_to(self.now, id) {
+            Some(direct) => self.ask(index, direct, 0, Route::new()),
+            None => self.ask(index, slot, if is_lost { MAX_HOPS } else { hops - 1 }, beyond),
+        }
+        let feed = &mut self.contacts[index].feed;
+        if feed.upstream.is_none() {
+            let (slot, _) = feed.asked.take().unwrap_or((slot, hops));
+            (feed.upstream, feed.hops, feed.starved) = (Some(slot), hops, false);
+        }
+        known.is_none()
+    }
+
+    /// Asks the other end of a link that has just opened for its own updates.
+    pub(super) fn follow_directly(&mut self, slot: Slot) {
+        if let Some(index) = self.contacts.index_of(self.links[slot].peer) {
+            self.ask(index, slot, 0, Route::new());
+        }
+    }
+
+    fn ask(&mut self, index: usize, slot: Slot, max_hops: u8, beyond: Route) {
+        let contact = &mut self.contacts[index];
+        let (id, relaying, feed) = (contact.card.id, !contact.subscribers.is_empty(), &mut contact.feed);
+        let earlier = feed.asked.replace((slot, max_hops.saturating_add(1))).map(|(earlier, _)| earlier);
+        let superseded = earlier.filter(|&earlier| earlier != slot && Some(earlier) != feed.upstream);
+        let answer_by = self.now + ANSWER_TIME + Duration::from_millis(120) * beyond.len() as u32;
+        (feed.relaying, feed.retry_at) = (relaying, feed.retry_at.max(answer_by + self.pacing.ack_delay() * 2));
+        let age = Age::new(self.now - contact.made_at);
+        let lead = (!beyond.is_empty()).then(|| Box::new(Lead { card: contact.card.clone(), age, route: beyond }));
+        if let Some(earlier) = superseded {
+            self.control_lazily(earlier, &Control::Drop(id));
+        }
+        self.control(slot, &Control::Want(Want { id, max_hops, relaying, lead }));
+    }
+
+    pub(super) fn handle_want(&mut self, slot: Slot, Want { id, max_hops, relaying, lead }: Want) {
+        let subscriber = Subscriber::new(self.now, slot, relaying);
+        if id == self.id() {
+            self.subscribers.retain(|each| each.slot != slot);
+            self.subscribers.push(subscriber);
+            let by = self.pacing.soon(self.now, &self.links[slot]);
+            let out = &mut self.links[slot].out;
+            (out.own_card, out.prompt) = (true, true);
+            return self.links.send_by(slot, by);
+        }
+        if let Some(lead) = lead.filter(|lead| lead.card.id == id && lead.card.fits(&self.world)) {
+            self.follow_lead(*lead);
+        }
+        let is_choosy = max_hops < MAX_HOPS && self.pacing.is_overloaded();
+        let source = self.contacts.index_of(id).filter(|&index| {
+            let contact = &self.contacts[index];
+            let is_subscribed = contact.subscribers.iter().any(|each| each.slot == slot);
+            let feed = &contact.feed;
+            let is_sound = !feed.starved && feed.upstream.is_some_and(|upstream| upstream != slot);
+            is_sound && feed.hops <= max_hops && (is_subscribed || !is_choosy)
+        });
+        let Some(index) = source else {
+            self.handle_drop(slot, id);
+            return self.control(slot, &Control::Refuse(id));
+        };
+        self.contacts[index].subscribers.retain(|each| each.slot != slot);
+        self.contacts[index].subscribers.push(subscriber);
+        self.queue_card(slot, Some(index), EntryKind::Feed, self.pacing.soon(self.now, &self.links[slot]), true);
+        self.tell_if_relaying(index);
+    }
+
+    /// Keeps the upstream's idea of whether this peer relays up to date.
+    fn tell_if_relaying(&mut self, index: usize) {
+        let contact = &mut self.contacts[index];
+        let (id, relaying) = (contact.card.id, !contact.subscribers.is_empty());
+        if std::mem::replace(&mut contact.feed.relaying, relaying) != relaying
+            && let Some(slot) = contact.feed.asked.map(|(slot, _)| slot).or(contact.feed.upstream)
+        {
+            self.control(slot, &Control::Relaying(id, relaying));
+        }
+    }
+
+    pub(super) fn handle_relaying(&mut self, slot: Slot, id: PeerId, relaying: bool) {
+        let subscribers = match self.contacts.find_mut(id) {
+            Some(contact) => &mut contact.subscribers[..],
+            None if id == self.card.id => &mut self.subscribers[..],
+            None => return,
+        };
+        subscribers.iter_mut().filter(|each| each.slot == slot).for_each(|each| each.relaying = relaying);
+    }
+
+    pub(super) fn handle_drop(&mut self, slot: Slot, id: PeerId) {
+        match self.contacts.find_mut(id) {
+            Some(contact) => contact.subscribers.retain(|each| each.slot != slot),
+            None if id == self.card.id => self.subscribers.retain(|each| each.slot != slot),
+            None => {}
+        }
+    }
+
+    pub(super) fn handle_refusal(&mut self, slot: Slot, id: PeerId) {
+        if let Some(index) = self.contacts.index_of(id) {
+            self.lose_source(index, slot);
+        }
+    }
+
+    /// Only the way that an avatar's updates come may say that it has left.
+    pub(super) fn handle_gone(&mut self, slot: Slot, id: PeerId, version: u32) {
+        let is_believed = |&index: &usize| {
+            let contact = &self.contacts[index];
+            contact.feed.upstream == Some(slot) && contact.card.version <= version
+        };
+        if let Some(index) = self.contacts.index_of(id).filter(is_believed) {
+            self.bury(index, version);
+        }
+    }
+
+    pub(super) fn bury(&mut self, index: usize, version: u32) {
+        let id = self.contacts[index].id();
+        self.contacts.note_departure(self.now, id, version);
+        self.drop_contact(index, &Control::Gone { id, version });
+    }
+
+    fn drop_contact(&mut self, index: usize, word_to_subscribers: &Control) {
+        let contact = self.remove_contact(index);
+        for slot in contact.feed.upstream.into_iter().chain(contact.feed.asked.map(|(slot, _)| slot)) {
+            self.control_lazily(slot, &Control::Drop(contact.id()));
+        }
+        for subscriber in &contact.subscribers {
+            self.control(subscriber.slot, word_to_subscribers);
+        }
+    }
+
+    /// Takes a link that has just been removed out of every feed.
+    pub(super) fn unplug(&mut self, slot: Slot) {
+        self.subscribers.retain(|each| each.slot != slot);
+        for index in 0..self.contacts.len() {
+            let contact = &mut self.contacts[index];
+            contact.near_links.remove(slot);
+            contact.subscribers.retain(|each| each.slot != slot);
+            self.lose_source(index, slot);
+        }
+    }
+
+    fn lose_source(&mut self, index: usize, slot: Slot) {
+        let feed = &mut self.contacts[index].feed;
+        let was_asked = feed.asked.take_if(|(asked, _)| *asked == slot).is_some();
+        let was_upstream = feed.upstream.take_if(|upstream| *upstream == slot).is_some();
+        feed.starved |= was_upstream;
+        if feed.starved && feed.asked.is_none() && (was_asked || was_upstream) && feed.tries < 4 {
+            self.find_source(index);
+        }
+    }
+
+    /// Asks the link that is likeliest to have the contact's updates, with some chance so that tries differ.
+    fn find_source(&mut self, index: usize) {
+        let (now, contact) = (self.now, &mut self.contacts[index]);
+        let tries = contact.feed.tries;
+        (contact.feed.starved, contact.feed.tries, contact.feed.retry_at) = (true, tries.saturating_add(1), now);
+        // Those downstream are further from the avatar, so a limit near this peer's own hops rules out a loop.
+        let mut max_hops = contact.feed.hops.max(2).saturating_add(tries / 2);
+        let mut source = self.links.usable_to(now, contact.card.id).filter(|_| tries.is_multiple_of(4));
+        if source.is_some() {
+            max_hops = 0;
+        } else {
+            let candidates = self.links.usable(now).filter_map(|(slot, link)| {
+                let spot = link.spot.filter(|_| contact.subscribers.iter().all(|each| each.slot != slot))?;
+                let (distance, range) = (spot.ground_distance(&contact.spot), spot.range(&contact.spot));
+                (distance <= KEEP * range).then(|| (slot, distance + range * self.rng.random::<f32>()))
+            });
+            source = candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(slot, _)| slot);
+        }
+        if let Some(slot) = source {
+            self.ask(index, slot, max_hops, Route::new());
+        }
+    }
+
+    /// Drops the contacts that are out of range or silent, mends feeds, and sends what was held back.
+    pub(super) fn tend_feeds(&mut self, elapsed: Duration) {
+        let (now, mut subscriptions) = (self.now, 0);
+        for index in (0..self.contacts.len()).rev() {
+            let contact = &self.contacts[index];
+            let is_silent = now > contact.made_at + EXPIRY && now >= self.patient_until;
+            let is_needed = !contact.subscribers.is_empty()
+                || self.spot.ground_distance(&contact.spot) <= KEEP * self.spot.range(&contact.spot);
+            if (is_silent || !is_needed) && now > contact.learned_at + PROBATION {
+                self.drop_contact(index, &Control::Refuse(contact.id()));
+                continue;
+            }
+            subscriptions += contact.subscribers.len();
+            let is_cut =
+                || !contact.feed.starved && contact.feed.upstream.is_some_and(|slot| !self.links[slot].is_usable(now));
+            if (now >= contact.feed.retry_at && now >= self.patient_until) || is_cut() {
+                self.find_source(index);
+            }
+            self.tell_if_relaying(index);
+            if self.contacts[index].held {
+                self.pass_on(index, Occasion::Leftover);
+            }
+        }
+        self.publish(Occasion::Leftover);
+        let own_size = 2 * crate::link::ENTRY + self.card.pose().len();
+        self.pacing.adapt(elapsed, self.upload.limit(), self.subscribers.len(), own_size, subscriptions);
+    }
+}
+
+fn entry(card: &Card, hops: u8, kind: EntryKind) -> Entry {
+    Entry { card: card.clone(), hops, age: Age::default(), kind }
+}

@@ -1,0 +1,127 @@
+//! Carries envelopes to peers that this one has no link to.
+//!
+//! An envelope lists the peers ahead of it and collects the way back. Every relay cuts both short where its own links
+//! allow, and bridges a missing link with the way to a contact.
+
+use serde_bytes::ByteBuf;
+
+use super::Node;
+use crate::{
+    Channel, PeerId,
+    link::{Path, Slot},
+    methods::News,
+    wire::{Cargo, Control, Envelope, MAX_ROUTE, Packet, Route, Trail},
+};
+
+/// The most links that an envelope crosses.
+const MAX_HOPS: u8 = 64;
+/// A link whose control frames are this many bytes behind takes no envelopes. Their senders all try again.
+const MAX_ROUTED_BACKLOG: usize = 32 * 1024;
+/// The most parcels that wait on a link. Mail repeats what a relay drops.
+const MAX_PARCELS: usize = 32;
+
+impl Node {
+    /// Drops the peers at the start of `route` that this one can skip.
+    pub(crate) fn shorten(&self, route: &mut Route) -> Option<Slot> {
+        if let Some(own) = route.iter().rposition(|&peer| peer == self.id()) {
+            route.drain(..=own);
+        }
+        let mut linked = route.iter().enumerate().rev();
+        let (index, slot) = linked.find_map(|(index, &peer)| Some((index, self.links.usable_to(self.now, peer)?)))?;
+        route.drain(..index);
+        Some(slot)
+    }
+
+    /// The link that `route` starts on.
+    pub(crate) fn next_hop(&self, route: &mut Route) -> Option<Slot> {
+        self.shorten(route).or_else(|| {
+            let (index, slot) =
+                route.iter().enumerate().rev().find_map(|(index, &peer)| Some((index, self.way_to(peer)?)))?;
+            route.drain(..index);
+            Some(slot)
+        })
+    }
+
+    fn way_to(&self, peer: PeerId) -> Option<Slot> {
+        self.contacts.find(peer)?.feed.way().filter(|&slot| self.links[slot].is_usable(self.now))
+    }
+
+    /// `first` and then `rest`, without detours. `None` if that is too long.
+    pub(crate) fn join(&self, first: &Route, rest: &Route) -> Option<Route> {
+        let mut route = Route::new();
+        for &peer in first.iter().chain(rest) {
+            route.truncate(route.iter().position(|&earlier| earlier == peer).unwrap_or(route.len()));
+            route.push(peer);
+        }
+        self.shorten(&mut route);
+        (route.len() <= MAX_ROUTE).then_some(route)
+    }
+
+    /// Sends bytes along `ahead`, as from the peer that `trail` leads back to. Gives them back if there is no way.
+    pub(crate) fn send_routed(
+        &mut self,
+        ahead: Route,
+        trail: Trail,
+        cargo: Cargo,
+        body: Vec<u8>,
+    ) -> Result<(), Envelope> {
+        self.forward(Envelope { ahead, trail, cargo, body: ByteBuf::from(body) })
+    }
+
+    fn forward(&mut self, mut envelope: Envelope) -> Result<(), Envelope> {
+        let Some(slot) = self.next_hop(&mut envelope.ahead) else { return Err(envelope) };
+        let out = &self.links[slot].out;
+        match envelope.cargo {
+            Cargo::Mail { reliable } if out.parcels.len() < MAX_PARCELS => {
+                let size = envelope.body.len() + 64;
+                self.queue_parcel(slot, reliable, Packet::RoutedParcel(envelope).encode(size));
+            }
+            Cargo::Signal | Cargo::Letter { .. } if out.control.backlog < MAX_ROUTED_BACKLOG => {
+                self.links[slot].used_at = self.now;
+                self.control(slot, &Control::Routed(Box::new(envelope)));
+            }
+            _ => self.counters.refused += 1,
+        }
+        Ok(())
+    }
+
+    pub(super) fn queue_parcel(&mut self, slot: Slot, reliable: bool, packet: Vec<u8>) {
+        let link = &mut self.links[slot];
+        link.out.parcels.push_back((if reliable { Channel::Reliable } else { Channel::Unreliable }, packet));
+        (link.out.parcels_due, link.used_at) = (self.now, self.now);
+        self.links.look_by(slot, self.now);
+    }
+
+    pub(super) fn handle_envelope(&mut self, slot: Slot, mut envelope: Envelope) {
+        let trail = &mut envelope.trail;
+        let is_bounded = trail.hops < MAX_HOPS && trail.back.len() < MAX_ROUTE && envelope.ahead.len() <= MAX_ROUTE;
+        let Some(&target) = envelope.ahead.last().filter(|_| is_bounded && !self.is_published()) else {
+            self.counters.refused += 1;
+            return;
+        };
+        self.links[slot].used_at = self.now;
+        trail.hops += 1;
+        trail.back.insert(0, self.links[slot].peer);
+        self.shorten(&mut trail.back);
+        let (envelope, arrived) = match target == self.id() {
+            true => (envelope, true),
+            false => match self.forward(envelope) {
+                Err(envelope) if envelope.cargo == (Cargo::Letter { detour: true }) => (envelope, false),
+                _ => return,
+            },
+        };
+        let Envelope { trail, cargo, body, .. } = envelope;
+        match (cargo, trail.back.last().copied()) {
+            (Cargo::Letter { .. }, _) => self.news.push_back(News::Letter { trail, arrived, bytes: body.into_vec() }),
+            (Cargo::Signal, Some(from)) => self.handle_sealed_signal(from, Path::Overlay(trail.back), &body),
+            (Cargo::Mail { .. }, Some(from)) => self.handle_parcel(from, false, &body),
+            (_, None) => {}
+        }
+    }
+
+    pub(super) fn handle_parcel(&mut self, from: PeerId, direct: bool, bytes: &[u8]) {
+        let clock = self.clock();
+        let sound = self.mail.handle_parcel(self.now, clock, &mut self.identity, from, direct, bytes);
+        self.counters.refused += u64::from(!sound);
+    }
+}

@@ -1,0 +1,135 @@
+//! Keeps the contact table, and tells the application who enters, moves and exits.
+
+use super::Node;
+use crate::{
+    Avatar, Event, PeerId, RouteKind, Time, card::Card, contacts::Contact, link::Connection, mail::Arrival,
+    pacing::EXIT,
+};
+
+/// Positions travel in whole millimetres, and an avatar exactly on the edge is inside.
+const ROUNDING: f32 = 0.002;
+
+impl Node {
+    /// Makes a contact of an avatar that is none yet. `card` must fit the world.
+    pub(crate) fn add_contact(&mut self, card: Card, made_at: Time) -> Option<usize> {
+        if card.id == self.id() {
+            return None;
+        }
+        let spot = card.spot(&self.world);
+        let index = self.contacts.insert(Contact::new(self.now, card, spot, made_at))?;
+        self.note_card(index, 0, false);
+        Some(index)
+    }
+
+    /// Replaces a contact's card. `card` must fit the world.
+    pub(crate) fn update_contact(&mut self, index: usize, card: Card, made_at: Time) {
+        let contact = &mut self.contacts[index];
+        let changed = card.at != contact.card.at || card.pose() != contact.card.pose();
+        let old_profile = contact.card.profile();
+        (contact.spot, contact.made_at, contact.first_hand) = (card.spot(&self.world), made_at, false);
+        contact.card = card;
+        self.note_card(index, old_profile, changed);
+    }
+
+    fn note_card(&mut self, index: usize, old_profile: u32, changed: bool) {
+        let contact = &self.contacts[index];
+        if let Some(slot) = self.links.to(contact.id()) {
+            self.links[slot].spot = Some(contact.spot);
+        }
+        if ![0, old_profile].contains(&contact.card.profile()) {
+            self.mail.note_profile(self.now, contact.id(), contact.card.profile(), self.spot.distance(&contact.spot));
+        }
+        if !self.check_edge(index) && changed && self.contacts[index].nearby {
+            self.events.push_back(Event::Update(self.avatar(&self.contacts[index])));
+        }
+    }
+
+    /// Fires `enter` or `exit` if the contact has crossed the edge.
+    #[inline]
+    fn check_edge(&mut self, index: usize) -> bool {
+        let contact = &mut self.contacts[index];
+        let edge = if contact.nearby { self.spot.aoi * EXIT } else { self.spot.aoi } + ROUNDING;
+        let crossed = (self.spot.distance(&contact.spot) <= edge) != contact.nearby;
+        if crossed {
+            contact.nearby = !contact.nearby;
+            let event = if contact.nearby { Event::Enter } else { Event::Exit };
+            self.events.push_back(event(self.avatar(&self.contacts[index])));
+        }
+        crossed
+    }
+
+    /// After this peer's own move.
+    pub(crate) fn check_edges(&mut self) {
+        for index in 0..self.contacts.len() {
+            self.check_edge(index);
+        }
+    }
+
+    pub(crate) fn remove_contact(&mut self, index: usize) -> Contact {
+        if self.contacts[index].nearby {
+            self.events.push_back(Event::Exit(self.avatar(&self.contacts[index])));
+        }
+        let contact = self.contacts.remove(index);
+        if let Some(slot) = self.links.to(contact.id()) {
+            self.links[slot].spot = None;
+        }
+        self.mail.forget(self.now, contact.id());
+        contact
+    }
+
+    pub(crate) fn avatar(&self, contact: &Contact) -> Avatar {
+        let (id, has_profile) = (contact.id(), contact.card.profile() != 0);
+        Avatar {
+            id,
+            position: contact.card.position(&self.world),
+            direct: self.is_direct(contact),
+            age: self.now - contact.made_at,
+            pose: contact.card.pose().to_vec(),
+            state: has_profile.then(|| self.mail.state_of(id)).flatten(),
+            subject: has_profile.then(|| self.mail.subject_of(id)).flatten(),
+        }
+    }
+
+    pub(crate) fn nearby(&self, id: PeerId) -> Option<&Contact> {
+        self.contacts.find(id).filter(|contact| contact.nearby)
+    }
+
+    fn is_direct(&self, contact: &Contact) -> bool {
+        if self.is_published() {
+            return self.links.to(contact.id()).is_some_and(|slot| self.links[slot].connection == Connection::Open);
+        }
+        let is_its_link = |slot| self.links[slot].peer == contact.id() && !self.links[slot].carried;
+        contact.feed.hops == 1 && contact.feed.upstream.is_some_and(is_its_link)
+    }
+
+    pub(crate) fn route_kind(&self, contact: &Contact) -> RouteKind {
+        if self.is_direct(contact) {
+            RouteKind::Direct
+        } else if contact.feed.upstream.is_some_and(|slot| self.links[slot].carried) {
+            RouteKind::Loader
+        } else if contact.failed_dials > 0 {
+            RouteKind::Blocked
+        } else if self.links.to(contact.id()).is_some() {
+            RouteKind::Opening
+        } else {
+            RouteKind::Budget
+        }
+    }
+
+    /// The next event. Mail is taken only now, as taking it gives its sender credit.
+    pub(crate) fn next_event(&mut self) -> Option<Event> {
+        self.events.pop_front().or_else(|| {
+            loop {
+                match self.mail.poll_arrival()? {
+                    Arrival::Message { from, data } => break Some(Event::Message { from, data }),
+                    Arrival::Sent(id, outcome) => break Some(Event::Sent(id, outcome)),
+                    Arrival::Profile(id) => {
+                        if let Some(contact) = self.nearby(id) {
+                            break Some(Event::Update(self.avatar(contact)));
+                        }
+                    }
+                }
+            }
+        })
+    }
+}
