@@ -47,7 +47,7 @@ fn limits_and_servers_are_read() {
     let text = r#"
         stun = ["STUN:[2001:db8::1]:3478"]
         turn = ["turn:example.com", "turns:example.com:443?transport=tcp"]
-        turn_secret = "north"
+        turn_secret = "0123456789abcdef"
         worlds.main = { max_peers = 7, relay_kbps = 0, total_relay_kbps = 9 }
     "#;
     let config = read(text).unwrap();
@@ -91,7 +91,8 @@ const MISTAKES: &[(&str, &str)] = &[
     ("stun = ['stun:example.com',\n'stun://example.com']", "stun must list URLs"),
     ("stun = ['example.com:3478']", "stun must list URLs"),
     ("stun = ['stun:example.com:99999']", "stun must list URLs"),
-    ("turn_secret = 'hunter2'\nturn = ['turn:me@example.com']", "turn must list URLs"),
+    ("turn_secret = 'hunter2'", "turn_secret must be at least 16"),
+    ("turn_secret = 'hunter2hunter2hunter2'\nturn = ['turn:me@example.com']", "turn must list URLs"),
 ];
 
 #[test]

@@ -18,6 +18,8 @@ const MAX_WORLDS: usize = 1000;
 /// Of each kind. Every link asks all of them, and they travel in one frame.
 const MAX_ICE_URLS: usize = 16;
 const MAX_ICE_URL_LENGTH: usize = 300;
+/// Every peer holds a credential against which it can test guesses.
+const MIN_TURN_SECRET: usize = 16;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -55,6 +57,11 @@ fn ice(source: &Source, file: &File) -> Result<Ice, ConfigError> {
     let turn_secret = file.turn_secret.clone().map(Spanned::into_inner).unwrap_or_default();
     if let Some(url) = file.turn.first().filter(|_| turn_secret.is_empty()) {
         return Err(source.error(url, "turn needs turn_secret, which is coturn's static-auth-secret"));
+    }
+    if let Some(secret) = file.turn_secret.as_ref().filter(|_| turn_secret.len() < MIN_TURN_SECRET) {
+        let advice = "`openssl rand -hex 32` makes one";
+        return Err(source
+            .error(secret, format_args!("turn_secret must be at least {MIN_TURN_SECRET} characters long; {advice}")));
     }
     let urls = |kind: &str, urls: &[Spanned<String>], example: &str| {
         if let Some(url) = urls.get(MAX_ICE_URLS) {

@@ -17,10 +17,13 @@ function findProgram(variable, names) {
 
 const chromiumPath = () => findProgram("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
 
-/** Headless Chromium, as a Playwright browser context made with `options`. Its ICE and mDNS settings are the defaults. */
-export async function launchChromium(t, { args = [], ...options } = {}) {
+/**
+ * Headless Chromium, as a Playwright browser context made with `options`. Its ICE and mDNS settings are the defaults.
+ * `wrap` turns its path into that of a program to start in its place.
+ */
+export async function launchChromium(t, { args = [], wrap = (path) => path, ...options } = {}) {
   const browser = await chromium.launch({
-    executablePath: chromiumPath(),
+    executablePath: await wrap(chromiumPath()),
     args: [...QUIET, "--disable-gpu", ...args],
   });
   t.after(() => browser.close());

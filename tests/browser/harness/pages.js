@@ -26,9 +26,9 @@ export async function openPage(browser, url) {
 
 export const openBlankPage = async (browser) => openPage(browser, await (blankPageUrl ??= serveBlankPage()));
 
-/** A blank tab with the loader's module in the global `nearmesh`. `prepare` runs in it first. */
+/** A blank tab, or one at `loader.pageUrl`, with the loader's module in the global `nearmesh`. `prepare` runs in it first. */
 export async function openApiPage(browser, loader, prepare) {
-  const page = await openBlankPage(browser);
+  const page = await (loader.pageUrl ? openPage(browser, loader.pageUrl) : openBlankPage(browser));
   if (prepare) await page.evaluate(prepare);
   await page.evaluate(async (url) => void (globalThis.nearmesh = await import(`${url}/nearmesh.js`)), loader.url);
   return page;

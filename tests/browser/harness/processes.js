@@ -62,12 +62,12 @@ export async function startLoader(t, args = [], { config, listen = "127.0.0.1:0"
 }
 
 /** Starts `nearmesh swarm ARGS`. With `standing`, its native peers stand at those `{ x, y }` until they are stopped. */
-export async function startSwarm(t, loader, args = [], { standing } = {}) {
+export async function startSwarm(t, loader, args = [], { standing, program = BINARY, env } = {}) {
   if (standing) {
     const file = join(await scratchFolder(t), "standing.csv");
     const rows = [0, 600].flatMap((time) => standing.map(({ x, y }, id) => `${time},${id},${x},${y}`));
     await writeFile(file, ["t,id,x,y", ...rows, ""].join("\n"));
     args = [...args, "--movement", file];
   }
-  return start(t, BINARY, ["swarm", "--server", loader.url, ...args]);
+  return start(t, program, ["swarm", "--server", loader.url, ...args], { env });
 }

@@ -1,0 +1,65 @@
+// A small internet: this namespace is its core, and each home is a router and a machine in namespaces of their own.
+//
+//   machine 192.168.N.2 -- 192.168.N.1 router 203.0.113.10N -- 203.0.113.1 core
+import { writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+
+import { scratchFolder, start } from "../browser/harness/index.js";
+import { run } from "./deployment.js";
+
+export const CORE = "203.0.113.1";
+
+/** Keeps a machine's port for all destinations, and lets in only answers. */
+export const ORDINARY_NAT = { translate: "masquerade", forward: "" };
+/** Picks a new port for each destination, so what STUN reports is of no use to anyone else. */
+export const SYMMETRIC_NAT = { translate: "masquerade fully-random", forward: "" };
+export const NO_UDP = { translate: "masquerade", forward: "meta l4proto udp drop;" };
+
+const rules = ({ translate, forward }) => `flush ruleset
+  table ip router {
+    chain leave { type nat hook postrouting priority srcnat; oifname wan ${translate}; }
+    chain knock { type filter hook input priority filter; iifname wan drop; }
+    chain cross { type filter hook forward priority filter; ${forward} iifname wan ct state new drop; }
+  }`;
+
+const shell = (script) => run("sh", ["-ec", script]);
+
+async function namespace(t) {
+  const holder = start(t, "unshare", ["-n", "sh", "-c", "echo ready; exec sleep 600"]);
+  await holder.line(/ready/);
+  const { pid } = holder.child;
+  return { pid, enter: (...command) => run("nsenter", ["-t", pid, "-n", ...command]) };
+}
+
+async function buildHome(t, number) {
+  const [router, machine, folder] = await Promise.all([namespace(t), namespace(t), scratchFolder(t)]);
+  await shell(`
+    ip link add home${number} type veth peer name wan netns ${router.pid}
+    ip link set home${number} master core up`);
+  const routerSetup = `
+    ip link add lan type veth peer name eth0 netns ${machine.pid}
+    ip addr add 203.0.113.10${number}/24 dev wan; ip link set wan up
+    ip addr add 192.168.${number}.1/24 dev lan; ip link set lan up
+    echo 1 > /proc/sys/net/ipv4/ip_forward`;
+  const machineSetup = `
+    ip link set lo up
+    ip addr add 192.168.${number}.2/24 dev eth0; ip link set eth0 up
+    ip route add default via 192.168.${number}.1`;
+  await router.enter("sh", "-ec", routerSetup);
+  await machine.enter("sh", "-ec", machineSetup);
+  return {
+    setRouter: (kind) => router.enter("nft", rules(kind)),
+    /** The path of a script that runs `program` on the home's machine. */
+    async wrap(program) {
+      const path = join(folder, basename(program));
+      await writeFile(path, `#!/bin/sh\nexec nsenter -t ${machine.pid} -n "${program}" "$@"\n`, { mode: 0o755 });
+      return path;
+    },
+  };
+}
+
+export async function buildInternet(t, homes) {
+  await shell(`ip link add core type bridge; ip addr add ${CORE}/24 dev core; ip link set core up`);
+  t.after(() => shell("ip link delete core"));
+  return Promise.all(Array.from({ length: homes }, (_, index) => buildHome(t, index + 1)));
+}

@@ -1,0 +1,63 @@
+// A loader that stops and starts again under a running world.
+import assert from "node:assert/strict";
+import { createHmac } from "node:crypto";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import {
+  launchChromium,
+  openApiPage,
+  openPeer,
+  scratchFolder,
+  sleep,
+  startLoader,
+  until,
+  untilAllSeeEachOther,
+} from "../browser/harness/index.js";
+
+const SECRET = "0123456789abcdef0123456789abcdef";
+const LEEWAY_S = 5;
+
+function sign(claims) {
+  const parts = [{ alg: "HS256" }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"));
+  return [...parts, createHmac("sha256", SECRET).update(parts.join(".")).digest("base64url")].join(".");
+}
+
+const inSeconds = (seconds) => Math.ceil(Date.now() / 1000) + seconds;
+
+test("a killed loader comes back with a new key, and newcomers enter the running world", async (t) => {
+  const browser = await launchChromium(t);
+  const first = await startLoader(t);
+  const tabs = [await openPeer(browser, first), await openPeer(browser, first)];
+  await untilAllSeeEachOther(tabs, { direct: true });
+
+  await first.stop("SIGKILL");
+  const second = await startLoader(t, [], { listen: new URL(first.url).host });
+  await untilAllSeeEachOther([...tabs, await openPeer(browser, second)], { direct: true });
+  await until("the monitor scores all three", async () => (await second.summary()).scored === 3);
+  for (const tab of tabs) assert.ok(await tab.evaluate(() => events.every(({ type }) => type !== "exit")));
+});
+
+test("with a key file, a peer whose token has run out outlives a restart", async (t) => {
+  const keyFile = join(await scratchFolder(t), "loader.key");
+  const config = `key_file = '${keyFile}'\n[worlds.main]\njwt_secret = '${SECRET}'`;
+  const browser = await launchChromium(t);
+  const first = await startLoader(t, [], { config });
+  const [ada, stranger] = [await openApiPage(browser, first), await openApiPage(browser, first)];
+  const enter = (page, token) =>
+    page.evaluate(async (options) => (globalThis.me = await nearmesh.join(options)).id, { server: first.url, token });
+
+  const exp = inSeconds(3);
+  const token = sign({ sub: "ada", exp });
+  ada.id = await enter(ada, token);
+  await sleep((exp + LEEWAY_S + 1) * 1000 - Date.now());
+  assert.equal(await first.stop("SIGTERM"), 0);
+  const second = await startLoader(t, [], { config, listen: new URL(first.url).host });
+
+  await assert.rejects(enter(stranger), /this world needs a token/);
+  await assert.rejects(enter(stranger, token), /the token has expired/);
+  const bob = await openPeer(browser, second, { token: sign({ sub: "bob", exp: inSeconds(600) }) });
+  await untilAllSeeEachOther([ada, bob]);
+  await bob.waitForFunction(() => me.nearby()[0].subject === "ada");
+  await ada.waitForFunction(() => me.nearby()[0].subject === "bob");
+});
