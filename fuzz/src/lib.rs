@@ -1,0 +1,53 @@
+//! A small live world whose traffic the fuzzer rewrites in flight.
+//!
+//! Random bytes would rarely get past a decoder. Edits of real packets do, and reach the code that acts on them.
+
+mod network;
+mod script;
+
+use std::time::Duration;
+
+use arbitrary::Unstructured;
+use nearmesh_overlay::{Method, Time, World, rendezvous::LobbyOutput};
+
+use crate::{network::Network, script::Step};
+
+const MAX_STEPS: usize = 40;
+const WARM_UP: Duration = Duration::from_millis(300);
+/// Long enough for the first timers that a bad message may have set.
+const COOL_DOWN: Duration = Duration::from_millis(600);
+
+/// Whose incoming bytes are rewritten.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Victim {
+    /// Packets on links, with their parcels and signaling, and frames from the loader.
+    Peers,
+    /// Frames from peers, with their reports.
+    Loader,
+}
+
+/// What the lobby told its monitor.
+pub struct Outcome {
+    pub world: World,
+    pub news: Vec<(Time, LobbyOutput)>,
+}
+
+/// Plays the script that `input` spells. Its first byte picks the method, and how hard peers are to link.
+pub fn play(input: &[u8], victim: Victim) -> Outcome {
+    let mut input = Unstructured::new(input);
+    let setting: u8 = input.arbitrary().unwrap_or_default();
+    let mut world = World::default();
+    // So few avatars split a region only when a supernode may have one. Most scripts go to the default method.
+    (world.size, world.mnua) = (128.0, 1);
+    world.method = Method::ALL.get(usize::from(setting % 8)).copied().unwrap_or_default();
+
+    let mut network = Network::new(world.clone(), victim, setting / 8 % 4);
+    (0..3).for_each(|_| network.join());
+    network.run(WARM_UP);
+    for _ in 0..MAX_STEPS {
+        let Some(step) = (!input.is_empty()).then(|| input.arbitrary::<Step>().ok()).flatten() else { break };
+        step.play(&mut network);
+    }
+    network.run(COOL_DOWN);
+    Outcome { world, news: network.news }
+}

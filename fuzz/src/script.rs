@@ -1,0 +1,120 @@
+//! What the fuzzer can make happen.
+
+use std::time::Duration;
+
+use arbitrary::Arbitrary;
+use nearmesh_overlay::{Delivery, Position};
+
+use crate::network::Network;
+
+#[derive(Arbitrary)]
+pub(crate) enum Step {
+    Wait(u8),
+    Join,
+    Leave { peer: u8 },
+    Move { peer: u8, x: u8, y: u8, aoi: u8 },
+    SetState { peer: u8, length: u8 },
+    Send { peer: u8, length: u16, reliable: bool },
+    Lag { peer: u8 },
+    CutLink(u8),
+    RestartLoader,
+    Tamper(Tampering),
+}
+
+/// What becomes of one of the next messages to the victim.
+#[derive(Arbitrary)]
+pub(crate) struct Tampering {
+    /// How many pass unharmed first.
+    pub(crate) skip: u8,
+    /// Start from this earlier message in its place: a replay, or one meant for someone else.
+    pub(crate) recorded: Option<u8>,
+    edits: Vec<Edit>,
+}
+
+#[derive(Arbitrary)]
+enum Edit {
+    Set {
+        at: u8,
+        value: u8,
+    },
+    Splice {
+        at: u8,
+        remove: u8,
+        insert: Vec<u8>,
+    },
+    /// Replaces a variable-length integer with the greatest of this many bits, less a little.
+    Saturate {
+        at: u8,
+        bits: u8,
+        less: u8,
+        /// Where a length prefix is that has to grow with it.
+        length_at: Option<u8>,
+    },
+}
+
+impl Tampering {
+    pub(crate) fn apply(self, bytes: &mut Vec<u8>) {
+        for edit in self.edits {
+            let length = bytes.len();
+            // Odd places count from the end, so that one byte reaches both ends of a long message.
+            let place = |at: u8| {
+                let distance = usize::from(at / 2).min(length);
+                if at.is_multiple_of(2) { distance } else { length - distance }
+            };
+            match edit {
+                Edit::Set { at, value } => _ = bytes.get_mut(place(at)).map(|byte| *byte = value),
+                Edit::Splice { at, remove, insert } => {
+                    bytes.splice(place(at)..length.min(place(at) + usize::from(remove)), insert);
+                }
+                Edit::Saturate { at, bits, less, length_at } => {
+                    let old = bytes[place(at)..].iter().position(|&byte| byte < 0x80).map_or(0, |last| last + 1);
+                    let number = (u64::MAX >> (bits % 64)).saturating_sub(less.into());
+                    bytes.splice(place(at)..place(at) + old, varint(number));
+                    let growth = bytes.len().wrapping_sub(length) as u8;
+                    if let Some(prefix) = length_at.and_then(|at| bytes.get_mut(place(at))) {
+                        *prefix = prefix.wrapping_add(growth);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn varint(mut number: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+    bytes
+}
+
+impl Step {
+    pub(crate) fn play(self, network: &mut Network) {
+        let now = network.now;
+        match self {
+            Self::Wait(ticks) => network.run(Duration::from_millis(8) * ticks.into()),
+            Self::Join => network.join(),
+            Self::Leave { peer } => network.peer(peer).leave(now),
+            Self::Move { peer, x, y, aoi } => {
+                let position = Position::new(f64::from(x) / 2.0, f64::from(y) / 2.0, 0.0);
+                _ = network.peer(peer).move_to(now, position, &[x, y]);
+                _ = network.peer(peer).set_aoi(now, aoi.into());
+            }
+            Self::SetState { peer, length } => _ = network.peer(peer).set_state(now, &vec![1; length.into()]),
+            Self::Send { peer, length, reliable } => {
+                let delivery = if reliable { Delivery::Reliable } else { Delivery::Unreliable };
+                let peer = network.peer(peer);
+                for avatar in peer.nearby(now) {
+                    _ = peer.send(now, avatar.id, vec![2; usize::from(length) / 4].into(), delivery);
+                }
+            }
+            Self::Lag { peer } => network.peer(peer).handle_lag(now, Duration::from_secs(1)),
+            Self::CutLink(link) => network.cut(link),
+            Self::RestartLoader => network.restart_loader(),
+            Self::Tamper(tampering) => network.tamperings.push_back(tampering),
+        }
+        network.run(Duration::from_millis(20));
+    }
+}
