@@ -77,5 +77,8 @@ fn configure(args: &Args) -> Result<Config, WrongCall> {
         let main = config.main_world();
         main.world = args.world.applied_to(main.world.clone())?;
     }
+    if args.bots > 0 && config.main_world().admission.is_some() {
+        return Err(WrongCall("--bots cannot enter the world main, which needs a token".into()));
+    }
     Ok(config)
 }

@@ -23,7 +23,11 @@ fn serve(config: &str, arguments: &str) -> (Command, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("worlds.toml"), config).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_nearmesh"));
-    command.current_dir(&folder).args(["serve", "--config", "worlds.toml"]).args(arguments.split_whitespace());
+    command
+        .env("RUST_LOG", "off")
+        .current_dir(&folder)
+        .args(["serve", "--config", "worlds.toml"])
+        .args(arguments.split_whitespace());
     (command, folder)
 }
 
@@ -45,7 +49,7 @@ fn worlds(config: &str, arguments: &str) -> Vec<String> {
 
 #[test]
 fn main_is_served_unless_the_file_names_only_others() {
-    assert_eq!(worlds("", ""), ["main cover-plus"]);
+    assert_eq!(worlds("stun = []", ""), ["main cover-plus"]);
     assert_eq!(worlds("[worlds.plaza]", ""), ["plaza cover-plus"]);
     assert_eq!(worlds("[worlds.plaza]", "--method von"), ["main von", "plaza cover-plus"]);
 }
@@ -68,6 +72,6 @@ fn a_mistake_in_the_file_is_a_wrong_call() {
 #[test]
 fn a_port_in_use_is_a_failed_run() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (code, message) = failure("", &format!("--listen {}", taken.local_addr().unwrap()));
+    let (code, message) = failure("stun = []", &format!("--listen {}", taken.local_addr().unwrap()));
     assert!(code == 1 && message.contains("is already in use"), "{message}");
 }

@@ -43,6 +43,11 @@ fn a_file_saved_on_windows_or_typed_in_capitals_means_the_same() {
 }
 
 #[test]
+fn an_empty_file_does_not_pass_for_the_defaults() {
+    assert!(read("\n").err().unwrap().to_string().ends_with("the file is empty"));
+}
+
+#[test]
 fn limits_and_servers_are_read() {
     let text = r#"
         stun = ["STUN:[2001:db8::1]:3478"]
@@ -74,6 +79,8 @@ const MISTAKES: &[(&str, &str)] = &[
     ("[worlds.a]\nup = 'x'", "up must be"),
     ("[worlds.a]\nmethod = 'mesh'", "expected cover-plus, cover, von or kawahara"),
     ("[worlds.a]\nmethod = von", "quoted"),
+    ("[worlds.a]\nsize\u{a0}= 5", "the character U+00A0"),
+    ("[worlds.a]\nup = \u{201c}y\u{201d}", "the character U+201C"),
     ("[worlds.a]\nmnua = 0", "mnua must be at least 1"),
     ("[worlds.a]\nmax_peers = 0", "expected a whole number, 1 or more"),
     ("[worlds.a]\nrelay_kbps = -5", "expected a whole number, 0 or more"),

@@ -34,6 +34,10 @@ struct File {
 }
 
 pub(super) fn parse(source: &Source) -> Result<Config, ConfigError> {
+    if source.text.trim().is_empty() {
+        // After a copy that failed, the defaults would open a guarded world to all.
+        return Err(source.error_at(0, "the file is empty"));
+    }
     let file: File = source.deserialize()?;
     let ice = ice(source, &file)?;
     let admin_token = file.admin_token.map(|token| {

@@ -49,7 +49,13 @@ impl Source<'_> {
 
     pub(super) fn error_at(&self, offset: usize, problem: impl Display) -> ConfigError {
         let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        ConfigError::Invalid { path: self.path.into(), line, problem: problem.to_string() }
+        let mut problem = problem.to_string();
+        // Text from a word processor or a web page has quotes and spaces that only look right.
+        let mut code = self.text.lines().nth(line - 1).unwrap_or_default().chars().take_while(|&letter| letter != '#');
+        if let Some(odd) = code.find(|&letter| !letter.is_ascii() && letter != '\u{feff}') {
+            problem += &format!("; note the character U+{:04X} on this line", u32::from(odd));
+        }
+        ConfigError::Invalid { path: self.path.into(), line, problem }
     }
 
     pub(super) fn resolve(&self, relative: &Path) -> PathBuf {
