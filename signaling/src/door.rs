@@ -3,7 +3,6 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::SystemTime,
 };
 
 use nearmesh_overlay::{
@@ -12,12 +11,10 @@ use nearmesh_overlay::{
 };
 use tracing::debug;
 
-use crate::queue::{self, Receiver, Sender};
-
-/// The loader's clock: Unix time, so that tickets outlive a restart.
-pub fn now() -> Time {
-    Time::ZERO + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-}
+use crate::{
+    now,
+    queue::{self, Receiver, Sender},
+};
 
 /// Drives one world's [`Lobby`]. Clones share it.
 #[derive(Clone)]

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod admission;
+mod clock;
 mod door;
 mod ice;
 mod queue;
@@ -12,6 +13,7 @@ mod socket;
 
 pub use addresses::{AddressLimiter, Seat};
 pub use admission::{Admission, KeyError, MIN_JWT_SECRET, Policy};
-pub use door::{Door, now};
+pub use clock::now;
+pub use door::Door;
 pub use ice::Ice;
 pub use socket::{Lifetime, routes};

@@ -110,13 +110,6 @@ pub(crate) struct Seal {
     signature: Signature,
 }
 
-impl Seal {
-    /// When it was made, on the loader's clock.
-    pub(crate) fn clock(&self) -> Time {
-        self.clock
-    }
-}
-
 /// A peer's key and ticket, and the loader keys that it trusts.
 pub(crate) struct Identity {
     key: SigningKey,

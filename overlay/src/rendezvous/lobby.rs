@@ -10,11 +10,13 @@ use rustc_hash::FxHashMap;
 use super::{
     frame::{self, Credentials, Hello, MAX_SUBJECT, MAX_TOKEN, ToLoader, ToPeer, Welcome},
     neighbours::Neighbours,
-    quota::{Bucket, LobbyCounters, LobbyLimits, Quota, cost},
+    quota::{LobbyCounters, LobbyLimits, Quota, cost, relay_bucket},
     roster::{Member, Roster},
+    seam::{ConnectionId, Host, LobbyOutput},
 };
 use crate::{
-    IceServer, PeerId, Position, Time, World,
+    PeerId, Position, Time, World,
+    bucket::Bucket,
     identity::{self, PublicKey, Ticket},
 };
 
@@ -26,49 +28,6 @@ pub const RENEWAL_PERIOD: Duration = Duration::from_secs(10 * 60);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(35);
 const SETTLING_TIME: Duration = Duration::from_secs(3);
 const SWEEP_PERIOD: Duration = Duration::from_secs(1);
-
-/// Names one WebSocket. The driver picks the values and never uses one twice.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ConnectionId(pub u64);
-
-/// What a lobby asks of whoever runs it. The defaults let everyone in and name no server.
-pub trait Host: Send {
-    /// The subject of a newcomer that may enter, or the reason why it may not.
-    fn admit(&self, _token: Option<&str>) -> Result<Option<String>, String> {
-        Ok(None)
-    }
-
-    /// The STUN and TURN servers for `peer`, with credentials that outlast [`RENEWAL_PERIOD`].
-    fn ice_servers(&self, _peer: PeerId, _now: Time) -> Vec<IceServer> {
-        Vec::new()
-    }
-}
-
-impl Host for () {}
-
-/// Work for a lobby's driver, and news for its monitor.
-#[derive(Debug, Clone, PartialEq)]
-pub enum LobbyOutput {
-    /// Send one binary frame.
-    Send {
-        /// Where to.
-        connection: ConnectionId,
-        /// The frame.
-        bytes: Vec<u8>,
-        /// It comes from another peer. If the receiver is behind, drop it, lest a flood cost the victim its connection.
-        droppable: bool,
-    },
-    /// Close the connection once the frames before are sent. The lobby has forgotten it.
-    Close(ConnectionId),
-    /// A peer got in, or back in. One that replaces its own connection is first [`Self::Dropped`].
-    Joined(PeerId),
-    /// A peer's report for the monitor, unread.
-    Report(PeerId, Vec<u8>),
-    /// A peer said goodbye.
-    Left(PeerId),
-    /// A peer's connection ended with no goodbye. It may still be in the world.
-    Dropped(PeerId),
-}
 
 enum Connection {
     Challenged { challenge: [u8; 16], since: Time },
@@ -106,7 +65,7 @@ impl Lobby {
             host: Box::new(()),
             connections: FxHashMap::default(),
             roster: Roster::default(),
-            relay: Bucket::of_kbps(limits.total_relay_kbps),
+            relay: relay_bucket(limits.total_relay_kbps),
             next_sweep: Time::ZERO,
             counters: LobbyCounters::default(),
             outputs: VecDeque::new(),
@@ -115,7 +74,7 @@ impl Lobby {
 
     /// Replaces the default limits.
     pub fn with_limits(self, limits: LobbyLimits) -> Self {
-        Self { limits, relay: Bucket::of_kbps(limits.total_relay_kbps), ..self }
+        Self { limits, relay: relay_bucket(limits.total_relay_kbps), ..self }
     }
 
     /// Leaves admission and ICE servers to `host`.
@@ -214,7 +173,7 @@ impl Lobby {
             Some((held, _)) if held != key => return Err("another peer has this id; join again".into()),
             Some((_, earlier)) => self.close(earlier, LobbyOutput::Dropped),
             None if self.population() >= self.limits.max_peers => {
-                return Err(format!("the world is full, with {} peers", self.population()));
+                return Err(format!("the world is full: it holds at most {}", self.limits.max_peers));
             }
             None => {}
         }

@@ -15,13 +15,15 @@ mod neighbours;
 mod quota;
 mod roster;
 mod rules;
+mod seam;
 mod session;
 #[cfg(test)]
 mod tests;
 
 pub use frame::{MAX_FRAME, MAX_SUBJECT, MAX_TOKEN, refusal_frame, world_asked_for};
-pub use lobby::{ConnectionId, HANDSHAKE_TIMEOUT, Host, Lobby, LobbyOutput, RENEWAL_PERIOD};
+pub use lobby::{HANDSHAKE_TIMEOUT, Lobby, RENEWAL_PERIOD};
 pub(crate) use neighbours::Neighbours;
 pub use quota::{LobbyCounters, LobbyLimits};
 pub use rules::WorldError;
+pub use seam::{ConnectionId, Host, LobbyOutput};
 pub(crate) use session::{Notice, Session};

@@ -1,6 +1,6 @@
 //! What one connection, and one world, may ask of the loader.
 
-use crate::{Time, limits::PACKET_OVERHEAD};
+use crate::{bucket::Bucket, limits::PACKET_OVERHEAD};
 
 /// A world's limits at the loader.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,34 +34,10 @@ pub struct LobbyCounters {
     pub relayed_bytes: u64,
 }
 
-/// A token bucket on the caller's clock.
-pub(super) struct Bucket {
-    per_second: f64,
-    burst: f64,
-    level: f64,
-    filled: Time,
-}
-
-impl Bucket {
-    fn new(per_second: f64, burst: f64) -> Self {
-        Self { per_second, burst, level: burst, filled: Time::ZERO }
-    }
-
-    /// For [`cost`]s, with two seconds' worth as its burst.
-    pub(super) fn of_kbps(kbps: u32) -> Self {
-        let bytes = f64::from(kbps) * 125.0;
-        Self::new(bytes, 2.0 * bytes)
-    }
-
-    pub(super) fn take(&mut self, now: Time, amount: f64) -> bool {
-        self.level = self.burst.min(self.level + (now - self.filled).as_secs_f64() * self.per_second);
-        self.filled = now;
-        let enough = self.level >= amount;
-        if enough {
-            self.level -= amount;
-        }
-        enough
-    }
+/// For [`cost`]s, with two seconds' worth as its burst.
+pub(super) fn relay_bucket(kbps: u32) -> Bucket {
+    let bytes = f64::from(kbps) * 125.0;
+    Bucket::new(bytes, 2.0 * bytes)
 }
 
 /// Bytes with their headers, so that tiny frames are not free.
@@ -84,9 +60,9 @@ pub(super) struct Quota {
 impl Quota {
     pub(super) fn new(limits: &LobbyLimits) -> Self {
         const KIB: f64 = 1024.0;
-        let relay = Bucket::of_kbps(limits.relay_kbps);
+        let relay = relay_bucket(limits.relay_kbps);
         Self {
-            total: Bucket::new(512.0 * KIB + relay.per_second, 4096.0 * KIB + relay.burst),
+            total: Bucket::new(512.0 * KIB + relay.burst() / 2.0, 4096.0 * KIB + relay.burst()),
             forward: Bucket::new(128.0 * KIB, 1024.0 * KIB),
             relay,
             questions: Bucket::new(4.0, 30.0),

@@ -99,7 +99,7 @@ fn a_full_world_has_room_again_when_someone_leaves() {
     let mut bench = Bench::new(lobby(KEY).with_limits(LobbyLimits { max_peers: 1, ..LobbyLimits::default() }));
     let first = bench.join(None);
     bench.join(None);
-    assert_eq!(bench.failure(1), Some(&JoinError::Refused("the world is full, with 1 peers".into())));
+    assert_eq!(bench.failure(1), Some(&JoinError::Refused("the world is full: it holds at most 1".into())));
     bench.clients[0].session.leave();
     bench.settle();
     let third = bench.join(None);
