@@ -142,16 +142,17 @@ function paintAvatars({ pen, pixels, radius }, avatars, visible) {
 }
 
 /**
- * A ring marks the observer. Misses that have ended are fainter.
+ * A ring marks the observer, where there is room for that. Misses that have ended are fainter.
  * @type {(sheet: Sheet, misses: WorldMap["misses"]) => void}
  */
 function paintMisses({ pen, pixels, radius }, misses) {
-  const width = misses.length > 200 ? 1 : 2;
   for (const current of [false, true]) {
-    stroke(pen, { colour: "bad", alpha: current ? 1 : 0.5, width }, () => {
-      for (const [observer, other] of misses.filter(([, , , ongoing]) => ongoing === current)) {
+    const pairs = misses.filter(([, , , ongoing]) => ongoing === current);
+    const few = pairs.length <= 200;
+    stroke(pen, { colour: "bad", alpha: current ? 1 : 0.45, width: few ? 2 : 1 }, () => {
+      for (const [observer, other] of pairs) {
         line(pen, pixels[observer], pixels[other]);
-        circle(pen, pixels[observer], radius + 2 * width);
+        if (few) circle(pen, pixels[observer], radius + 4);
       }
     });
   }

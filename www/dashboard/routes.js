@@ -29,7 +29,7 @@ export function showRoutes(routes) {
         [name, `key ${route}`],
         [reason, "muted"],
         [formatCount(routes[route]), "number"],
-        [formatShare(total ? routes[route] / total : null, 0), "number muted"],
+        [formatShare(total ? routes[route] / total : null, 1), "number muted"],
       ],
     })),
   );
@@ -44,7 +44,7 @@ export function showRings(rings) {
     rings.map((ring, index) => ({
       cells: [
         [`${edge(index)}–${edge(index + 1)}% of AOI`],
-        [formatShare(ring?.direct, 0)],
+        [formatShare(ring?.direct, 1)],
         [formatMs(ring?.staleness_ms), "number"],
         ["", "gauge"],
       ],
