@@ -1,8 +1,14 @@
 //! The awareness methods: how a peer finds out who is near. A new one is a module here and a line in [`build`].
 
+#[cfg(feature = "published")]
+mod cover;
 mod cover_plus;
 #[cfg(feature = "published")]
+mod kawahara;
+#[cfg(feature = "published")]
 mod published;
+#[cfg(feature = "published")]
+mod von;
 
 use crate::{Insight, Method, PeerId, Time, card::Card, node::Node, rendezvous::Notice, wire::Trail};
 
@@ -76,6 +82,13 @@ pub(crate) trait Awareness: Send {
 pub(crate) fn build(node: &Node) -> Option<Box<dyn Awareness>> {
     match node.world.method {
         Method::CoverPlus => Some(Box::new(cover_plus::CoverPlus::new(node))),
+        #[cfg(feature = "published")]
+        Method::Cover => Some(Box::<cover::Cover>::default()),
+        #[cfg(feature = "published")]
+        Method::Von => Some(Box::<von::Von>::default()),
+        #[cfg(feature = "published")]
+        Method::Kawahara => Some(Box::<kawahara::Kawahara>::default()),
+        #[cfg(not(feature = "published"))]
         _ => None,
     }
 }

@@ -22,7 +22,6 @@ mod tests;
 
 pub use frame::{MAX_FRAME, MAX_SUBJECT, MAX_TOKEN, refusal_frame, world_asked_for};
 pub use lobby::{HANDSHAKE_TIMEOUT, Lobby, RENEWAL_PERIOD};
-pub(crate) use neighbours::Neighbours;
 pub use quota::{LobbyCounters, LobbyLimits};
 pub use rules::WorldError;
 pub use seam::{ConnectionId, Host, LobbyOutput};
