@@ -24,6 +24,8 @@ pub(crate) struct Contact {
     pub(crate) spot: Spot,
     /// The application has been told `enter`, and not yet `exit`.
     pub(crate) nearby: bool,
+    /// This peer has moved away from it, and `exit` fires then unless a newer card comes first.
+    pub(crate) exit_at: Option<Time>,
     /// The card came from the avatar itself.
     pub(crate) first_hand: bool,
     /// When the avatar made the card, on this peer's clock.
@@ -71,6 +73,7 @@ impl Contact {
         Self {
             spot,
             nearby: false,
+            exit_at: None,
             first_hand: false,
             made_at,
             card,

@@ -24,7 +24,7 @@ const LONGEST_GAP: f32 = 0.17;
 /// Entries a second that are relayed one packet each, and above which nothing relayed is hurried.
 const UNBATCHED_RATE: f32 = 20.0;
 const CROWDED_RATE: f32 = 700.0;
-/// How long after a lost packet all updates are acknowledged promptly.
+/// How long after a lost packet all packets are acknowledged promptly.
 const LOSS_MEMORY: Duration = Duration::from_secs(30);
 
 /// A link that gets an avatar's updates.
@@ -96,6 +96,11 @@ impl Pacing {
         self.lossy_until = now + LOSS_MEMORY;
     }
 
+    /// Whether packets have been lost lately, so that prompt acknowledgements are worth their cost.
+    pub(crate) fn is_lossy(&self, now: Time) -> bool {
+        now < self.lossy_until && !self.is_crowded()
+    }
+
     /// It relays so much that further subscribers had better ask elsewhere.
     pub(crate) fn is_overloaded(&self) -> bool {
         self.pressure > 0.6
@@ -157,7 +162,7 @@ impl Pacing {
         self.relayed += u32::from(!own);
         Some(Haste {
             by: if own || hurried { now } else { now.max(link.out.last_sent + self.gap) },
-            prompt: now < self.lossy_until && !self.is_crowded() || hurried,
+            prompt: self.is_lossy(now) || hurried,
         })
     }
 }

@@ -81,7 +81,7 @@ impl InFlight {
                 return false;
             }
             sent.overtaken = missing.is_some();
-            sent.deadline = sent.deadline.min(now + REORDERING);
+            sent.deadline = now;
             true
         });
         if let Some(sample) = sample.map(|sample| sample.as_secs_f32()) {
@@ -109,36 +109,70 @@ impl InFlight {
 
 /// The receiving side.
 pub(crate) struct Arrivals {
-    ack: Ack,
+    highest: u32,
+    /// As in an [`Ack`].
+    missing: u32,
+    /// Those of them that may only be late, and when that is ruled out.
+    doubtful: u32,
+    settled_at: Time,
     unacknowledged: u8,
-    pub(crate) ack_due: Time,
+    ack_due: Time,
 }
 
 impl Default for Arrivals {
     fn default() -> Self {
-        Self { ack: Ack::default(), unacknowledged: 0, ack_due: Time::NEVER }
+        Self { highest: 0, missing: 0, doubtful: 0, settled_at: Time::ZERO, unacknowledged: 0, ack_due: Time::NEVER }
     }
 }
 
 impl Arrivals {
     /// `hurry` is how soon to acknowledge a prompt packet.
     pub(crate) fn note(&mut self, now: Time, sequence: u32, hurry: Option<Duration>) {
-        let Ack { highest, missing } = &mut self.ack;
-        if sequence > *highest {
-            let ahead = sequence - *highest;
-            *missing = !((!*missing).checked_shl(ahead).unwrap_or(0) | 1);
-            *highest = sequence;
+        if sequence > self.highest {
+            let ahead = sequence - std::mem::replace(&mut self.highest, sequence);
+            let shifted = |bits: u32| bits.checked_shl(ahead).unwrap_or(0);
+            let skipped = !shifted(u32::MAX) & !1;
+            if self.doubtful == 0 {
+                self.settled_at = now + REORDERING;
+            }
+            (self.missing, self.doubtful) = (shifted(self.missing) | skipped, shifted(self.doubtful) | skipped);
         } else {
-            *missing &= !1u32.checked_shl(*highest - sequence).unwrap_or(0);
+            let others = !1u32.checked_shl(self.highest - sequence).unwrap_or(0);
+            (self.missing, self.doubtful) = (self.missing & others, self.doubtful & others);
         }
         self.unacknowledged = self.unacknowledged.saturating_add(1);
-        let wait = if self.unacknowledged >= ACK_EVERY { Duration::ZERO } else { hurry.unwrap_or(LAZY_ACK) };
-        self.ack_due = self.ack_due.min(now + wait);
+        self.acknowledge_by(
+            now + if self.unacknowledged >= ACK_EVERY { Duration::ZERO } else { hurry.unwrap_or(LAZY_ACK) },
+        );
     }
 
-    pub(crate) fn take_ack(&mut self) -> Ack {
+    pub(crate) fn acknowledge_by(&mut self, at: Time) {
+        self.ack_due = self.ack_due.min(at);
+    }
+
+    pub(crate) fn postpone_to(&mut self, at: Time) {
+        (self.ack_due, self.settled_at) = (self.ack_due.max(at), self.settled_at.max(at));
+    }
+
+    /// A loss is reported as soon as it is certain.
+    pub(crate) fn ack_due(&self) -> Time {
+        if self.doubtful == 0 { self.ack_due } else { self.ack_due.min(self.settled_at) }
+    }
+
+    pub(crate) fn take_ack(&mut self, now: Time) -> Ack {
         (self.unacknowledged, self.ack_due) = (0, Time::NEVER);
-        self.ack
+        if now >= self.settled_at {
+            self.doubtful = 0;
+        }
+        // It stops short of the first packet that may still come, and the rest follows with the next.
+        let left_out = u32::BITS - self.doubtful.leading_zeros();
+        if left_out > 0 {
+            self.ack_due = now + LAZY_ACK;
+        }
+        Ack {
+            highest: self.highest.saturating_sub(left_out),
+            missing: self.missing.checked_shr(left_out).unwrap_or(u32::MAX),
+        }
     }
 }
 
@@ -153,10 +187,13 @@ mod tests {
             sender.push(Time::ZERO, Contents { chunk: Some((index, Vec::new())), ..Contents::default() });
         }
         [1, 4, 3].into_iter().for_each(|sequence| receiver.note(Time::ZERO, sequence, None));
-        sender.handle_ack(Time::ZERO, receiver.take_ack());
-
+        sender.handle_ack(Time::ZERO, receiver.take_ack(Time::ZERO));
         assert!(sender.pop_lost(Time::ZERO).is_none(), "it may only be late");
-        let (lost, overtaken) = sender.pop_lost(Time::ZERO + REORDERING).unwrap();
+
+        let now = receiver.ack_due();
+        assert_eq!(now, Time::ZERO + REORDERING);
+        sender.handle_ack(now, receiver.take_ack(now));
+        let (lost, overtaken) = sender.pop_lost(now).unwrap();
         assert_eq!((lost.chunk.unwrap().0, overtaken), (2, true));
         assert_eq!(sender.deadline(), Time::NEVER);
     }

@@ -140,6 +140,6 @@ impl Link {
         if !self.is_open() || self.congested {
             return Time::NEVER;
         }
-        self.out.due.min(self.out.parcels_due).min(self.arrivals.ack_due).min(self.in_flight.deadline())
+        self.out.due.min(self.out.parcels_due).min(self.arrivals.ack_due()).min(self.in_flight.deadline())
     }
 }

@@ -98,7 +98,7 @@ impl Link {
 
     /// The next batch, if one is due and the budget has room.
     pub(crate) fn next_batch(&mut self, now: Time, sender: &Sender, upload: &mut Upload) -> Option<Vec<u8>> {
-        let ack_is_due = self.arrivals.ack_due <= now;
+        let ack_is_due = self.arrivals.ack_due() <= now;
         let out = &mut self.out;
         if out.due > now && !ack_is_due {
             return None;
@@ -116,7 +116,7 @@ impl Link {
         };
         if !upload.allows(now, class, size) {
             out.due = upload.allows_at(now, class, size);
-            self.arrivals.ack_due = self.arrivals.ack_due.max(out.due);
+            self.arrivals.postpone_to(out.due);
             return None;
         }
 
@@ -132,7 +132,7 @@ impl Link {
             sequence: if is_numbered { self.in_flight.next_sequence() } else { 0 },
             prompt: contents.prompt,
             busy: sender.busy,
-            ack: self.arrivals.take_ack(),
+            ack: self.arrivals.take_ack(now),
             stamp: (contents.own_card || is_published).then_some(now.as_micros() as u32),
             echo: out.echo.take().map(|(stamp, since)| Echo { stamp, held: (now - since).as_micros() as u32 }),
             chunk: contents.chunk.as_ref().map(|(index, frames)| Chunk { index: *index, frames: Bytes::new(frames) }),

@@ -74,7 +74,7 @@ impl Node {
         let out = &mut self.links[slot].out;
         if out.entries.len() < 4 * MAX_QUEUED {
             out.entries.push_back(Queued { entry: entry(card, hops, kind), made_at, repeat });
-            out.prompt |= repeat;
+            out.prompt |= repeat && self.pacing.is_lossy(self.now);
             self.links.send_by(slot, by);
         }
     }
@@ -208,7 +208,8 @@ impl Node {
             self.subscribers.push(subscriber);
             let by = self.pacing.soon(self.now, &self.links[slot]);
             let out = &mut self.links[slot].out;
-            (out.own_card, out.prompt) = (true, true);
+            out.own_card = true;
+            out.prompt |= self.pacing.is_lossy(self.now);
             return self.links.send_by(slot, by);
         }
         if let Some(lead) = lead.filter(|lead| lead.card.id == id && lead.card.fits(&self.world)) {

@@ -66,6 +66,8 @@ pub(crate) struct Node {
     last_attempt: Time,
 
     pub(crate) tick_at: Time,
+    /// When the next postponed `exit` is due.
+    pub(crate) exits_at: Time,
     last_tick: Time,
     /// Nobody is given up for silent before this, as their packets may still wait behind a timer.
     patient_until: Time,
@@ -111,6 +113,7 @@ impl Node {
             attempts: FxHashMap::default(),
             last_attempt: Time::ZERO,
             tick_at: Time::NEVER,
+            exits_at: Time::NEVER,
             last_tick: now,
             patient_until: now,
             in_touch_at: now,

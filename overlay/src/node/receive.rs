@@ -129,7 +129,7 @@ impl Node {
         if let Some(stamp) = stamp {
             self.links[slot].out.echo = Some((stamp, self.now));
             if is_published {
-                self.links[slot].arrivals.ack_due = self.now;
+                self.links[slot].arrivals.acknowledge_by(self.now);
                 self.links.look_by(slot, self.now);
             }
         }

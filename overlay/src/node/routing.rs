@@ -3,6 +3,8 @@
 //! An envelope lists the peers ahead of it and collects the way back. Every relay cuts both short where its own links
 //! allow, and bridges a missing link with the way to a contact.
 
+use std::time::Duration;
+
 use serde_bytes::ByteBuf;
 
 use super::Node;
@@ -19,6 +21,9 @@ const MAX_HOPS: u8 = 64;
 const MAX_ROUTED_BACKLOG: usize = 32 * 1024;
 /// The most parcels that wait on a link. Mail repeats what a relay drops.
 const MAX_PARCELS: usize = 32;
+
+/// A link that has carried an envelope is probed early for this long.
+const WATCHED: Duration = Duration::from_secs(3);
 
 impl Node {
     /// Drops the peers at the start of `route` that this one can skip.
@@ -77,7 +82,7 @@ impl Node {
                 self.queue_parcel(slot, reliable, Packet::RoutedParcel(envelope).encode(size));
             }
             Cargo::Signal | Cargo::Letter { .. } if out.control.backlog < MAX_ROUTED_BACKLOG => {
-                self.links[slot].used_at = self.now;
+                (self.links[slot].used_at, self.links[slot].watched_until) = (self.now, self.now + WATCHED);
                 self.control(slot, &Control::Routed(Box::new(envelope)));
             }
             _ => self.counters.refused += 1,

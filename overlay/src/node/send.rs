@@ -24,7 +24,7 @@ impl Node {
     pub(crate) fn control(&mut self, slot: Slot, frame: &Control) {
         let out = &mut self.links[slot].out;
         out.control.push(frame);
-        out.prompt = true;
+        out.prompt |= self.pacing.is_lossy(self.now);
         self.links.send_by(slot, self.pacing.soon(self.now, &self.links[slot]));
     }
 

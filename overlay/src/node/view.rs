@@ -1,5 +1,7 @@
 //! Keeps the contact table, and tells the application who enters, moves and exits.
 
+use std::time::Duration;
+
 use super::Node;
 use crate::{
     Avatar, Event, PeerId, RouteKind, Time, card::Card, contacts::Contact, link::Connection, mail::Arrival,
@@ -8,6 +10,8 @@ use crate::{
 
 /// Positions travel in whole millimetres, and an avatar exactly on the edge is inside.
 const ROUNDING: f32 = 0.002;
+/// How long a move that another avatar made just before this peer's own may still be on its way.
+const MOVE_IN_FLIGHT: Duration = Duration::from_millis(150);
 
 impl Node {
     /// Makes a contact of an avatar that is none yet. `card` must fit the world.
@@ -39,17 +43,25 @@ impl Node {
         if ![0, old_profile].contains(&contact.card.profile()) {
             self.mail.note_profile(self.now, contact.id(), contact.card.profile(), self.spot.distance(&contact.spot));
         }
-        if !self.check_edge(index) && changed && self.contacts[index].nearby {
+        if !self.check_edge(index, self.now) && changed && self.contacts[index].nearby {
             self.events.push_back(Event::Update(self.avatar(&self.contacts[index])));
         }
     }
 
-    /// Fires `enter` or `exit` if the contact has crossed the edge.
+    /// Fires `enter` or `exit` if the contact has crossed the edge. An exit that its next move could undo waits for
+    /// `exit_at`.
     #[inline]
-    fn check_edge(&mut self, index: usize) -> bool {
+    fn check_edge(&mut self, index: usize, exit_at: Time) -> bool {
         let contact = &mut self.contacts[index];
         let edge = if contact.nearby { self.spot.aoi * EXIT } else { self.spot.aoi } + ROUNDING;
-        let crossed = (self.spot.distance(&contact.spot) <= edge) != contact.nearby;
+        let distance = self.spot.distance(&contact.spot);
+        let crossed = (distance <= edge) != contact.nearby;
+        let exit_at = contact.exit_at.take().map_or(exit_at, |earlier| earlier.min(exit_at));
+        if crossed && contact.nearby && self.now < exit_at && distance <= edge + contact.spot.lead {
+            contact.exit_at = Some(exit_at);
+            self.exits_at = self.exits_at.min(exit_at);
+            return false;
+        }
         if crossed {
             contact.nearby = !contact.nearby;
             let event = if contact.nearby { Event::Enter } else { Event::Exit };
@@ -58,10 +70,11 @@ impl Node {
         crossed
     }
 
-    /// After this peer's own move.
+    /// After this peer's own move, and at [`Self::exits_at`].
     pub(crate) fn check_edges(&mut self) {
+        self.exits_at = Time::NEVER;
         for index in 0..self.contacts.len() {
-            self.check_edge(index);
+            self.check_edge(index, self.now + MOVE_IN_FLIGHT);
         }
     }
 

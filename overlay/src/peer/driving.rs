@@ -88,6 +88,9 @@ impl Peer {
                 self.update_status();
             }
             self.publish_if_due();
+            if self.node.exits_at <= now {
+                self.node.check_edges();
+            }
         }
         self.settle();
         if self.is_monitored() && self.node.reporter.due_at() <= now {
@@ -137,7 +140,14 @@ impl Peer {
         let node = &self.node;
         let Some(method) = &self.method else { return node.session.poll_timeout() };
         let report = if self.is_monitored() { self.node.reporter.due_at() } else { Time::NEVER };
-        let timers = [node.tick_at, node.links.earliest(), node.mail.poll_timeout(), self.avatar.due(node), report];
+        let timers = [
+            node.tick_at,
+            node.exits_at,
+            node.links.earliest(),
+            node.mail.poll_timeout(),
+            self.avatar.due(node),
+            report,
+        ];
         timers.into_iter().fold(node.session.poll_timeout().min(method.poll_timeout()), Time::min)
     }
 }

@@ -35,8 +35,9 @@ impl Election {
         self.own.hops == 0
     }
 
-    pub(super) fn has_root(&self) -> bool {
-        self.own.hops < UNREACHABLE
+    /// How far away the root is, if there is a way to it.
+    pub(super) fn hops(&self) -> Option<u8> {
+        Some(self.own.hops).filter(|&hops| hops < UNREACHABLE)
     }
 
     /// Changes whenever the root does.
@@ -46,6 +47,8 @@ impl Election {
 
     pub(super) fn greet(&self, node: &mut Node, slot: Slot) {
         node.tell(slot, &Message::Beacon(self.own));
+        // The answer also shows which links are dead, which matters most when the root is in doubt.
+        node.links[slot].out.prompt = true;
     }
 
     pub(super) fn hear(&mut self, node: &mut Node, from: PeerId, beacon: Beacon) {

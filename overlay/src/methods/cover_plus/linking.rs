@@ -14,17 +14,31 @@ const RETRY_WITHOUT_PATH: Duration = Duration::from_secs(20);
 /// How long a link stays a duty link after it was last needed as one.
 const DUTY_TERM: Duration = Duration::from_secs(4);
 const RETRY_DUTY: Duration = Duration::from_secs(20);
+/// For this long after its welcome, the loader signals a peer's links whose routes are longer than that.
+const JOINING: Duration = Duration::from_secs(10);
+pub(super) const SHORT_ROUTE: usize = 3;
 /// The most dials in one tick, which spreads their cost where there is no budget.
 const DIALS_PER_TICK: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Linking {
+    joining_until: Time,
     retry_at: Time,
     /// The supernodes that were dialled lately, and when.
     tried: Vec<(PeerId, Time)>,
 }
 
 impl Linking {
+    pub(super) fn note_welcome(&mut self, now: Time) {
+        self.joining_until = now + JOINING;
+    }
+
+    /// A newcomer's long routes all pass the root, where the signals of a rush of newcomers would not fit.
+    fn path(&self, node: &Node, route: Route, hops: usize) -> Path {
+        let is_joining = node.now < self.joining_until && node.session.is_connected();
+        if is_joining && hops > SHORT_ROUTE { Path::Loader } else { Path::Overlay(route) }
+    }
+
     /// Dials the nearest contacts that the budgets allow.
     pub(super) fn tick(&mut self, node: &mut Node) {
         let (now, is_carried) = (node.now, relies_on_loader(node));
@@ -49,7 +63,9 @@ impl Linking {
         wanted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         for (_, id) in wanted.into_iter().take(if is_carried { 1 } else { DIALS_PER_TICK }) {
             self.retry_at = now + RETRY_WITHOUT_PATH;
-            if node.dial(id, LinkPurpose::Contact, Path::Overlay(smallvec![id])).is_none() {
+            let path =
+                self.path(node, smallvec![id], node.contacts.find(id).map_or(0, |contact| contact.feed.hops.into()));
+            if node.dial(id, LinkPurpose::Contact, path).is_none() {
                 break;
             }
         }
@@ -64,7 +80,7 @@ impl Linking {
         } else if route.len() > tolerated
             && self.tried.iter().all(|&(peer, _)| peer != supernode)
             && !relies_on_loader(node)
-            && node.dial(supernode, LinkPurpose::Duty, Path::Overlay(route.clone())).is_some()
+            && node.dial(supernode, LinkPurpose::Duty, self.path(node, route.clone(), route.len())).is_some()
         {
             self.tried.push((supernode, node.now));
         }

@@ -72,15 +72,14 @@ impl CoverPlus {
     }
 
     fn report_if_due(&mut self, node: &mut Node) {
-        if self.election.has_root() || self.reporting.primary.is_some() {
-            self.reporting.report_if_due(node, &mut self.post);
-        }
+        self.reporting.report_if_due(node, &mut self.post, self.election.hops());
     }
 
     fn follow_election(&mut self, node: &mut Node) {
         self.tree.way_up = self.election.next;
         if std::mem::replace(&mut self.reign, self.election.reign()) != self.reign {
             self.tree.follow_root(node, &mut self.post, self.election.is_root());
+            self.reporting.note_new_root();
             self.report_if_due(node);
         }
     }
@@ -121,7 +120,10 @@ impl CoverPlus {
                 from_here(node, newcomer).map_or((), |lead| introductions::answer_seek(node, post, lead))
             }
             Letter::Withdraw => tree.withdraw(back.last().copied().unwrap_or(node.id())),
-            Letter::Serving { region, primary: true } => self.reporting.note_serving(node.now, region, trail.back),
+            Letter::Serving { region, primary: true } => {
+                self.reporting.note_serving(node.now, region, trail.back);
+                node.tick_within(Duration::ZERO);
+            }
             Letter::Serving { region, primary: false } => tree.note_leaf(node.now, region, trail.back),
             Letter::Appoint(appointment) => {
                 if appointment.region == Region::WORLD {
@@ -172,6 +174,7 @@ impl Awareness for CoverPlus {
                 }
                 self.report_if_due(node);
             }
+            News::Loader(Notice::Welcomed { .. }) => self.linking.note_welcome(node.now),
             News::Loader(Notice::Entries(entries)) => {
                 self.standing.take_entries(node, &entries);
                 if entries.is_empty() && node.links.len() == 0 && !self.election.is_root() {

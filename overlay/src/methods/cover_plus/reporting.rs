@@ -7,7 +7,7 @@ use glam::Vec2;
 use super::{
     digest::Digest,
     introductions::own_lead,
-    linking::Linking,
+    linking::{Linking, SHORT_ROUTE},
     messages::{Letter, Report},
     post::Post,
 };
@@ -26,7 +26,11 @@ const STRAY: f32 = 0.22;
 const LEAST_GAP: Duration = Duration::from_millis(200);
 const USUAL_GAP: Duration = Duration::from_millis(1800);
 pub(super) const LONGEST_GAP: Duration = Duration::from_millis(2600);
-/// How often it reports while no supernode has answered, or while it is new to a place.
+/// How soon it looks for a supernode again, at first, and the hops within which the root counts as near.
+const LOOK_GAP: Duration = Duration::from_millis(1200);
+const NEAR_ROOT: u8 = 2;
+const LINK_TIME: Duration = Duration::from_millis(800);
+/// How often it reports while it is new to a place.
 const EAGER_GAP: Duration = Duration::from_millis(700);
 const FRESH_REPORTS: u8 = 3;
 /// An avatar goes on reporting this long after it is covered, so that it does not flap.
@@ -55,9 +59,17 @@ pub(super) struct Reporting {
     /// When and from where it last reported, unless it has withdrawn since.
     last: Option<(Time, Spot)>,
     fresh_reports: u8,
+    /// When it may next look for a supernode, and how often in a row it has.
+    look_at: Time,
+    looks: u8,
 }
 
 impl Reporting {
+    /// There is a new root, which may answer where the last one did not.
+    pub(super) fn note_new_root(&mut self) {
+        (self.look_at, self.looks) = (Time::ZERO, 0);
+    }
+
     pub(super) fn note_jump(&mut self) {
         self.fresh_reports = FRESH_REPORTS;
         self.last = self.last.map(|(_, spot)| (Time::ZERO, spot));
@@ -71,6 +83,7 @@ impl Reporting {
     pub(super) fn note_serving(&mut self, now: Time, region: Region, route: Route) {
         let same = self.primary.as_ref().filter(|primary| primary.route.last() == route.last());
         let since = same.map_or(now, |primary| primary.since);
+        (self.look_at, self.looks) = (now, 0);
         self.primary = Some(Primary { region, route, since, confirmed_at: now, asked_at: None });
     }
 
@@ -96,13 +109,17 @@ impl Reporting {
         }
     }
 
-    pub(super) fn report_if_due(&mut self, node: &mut Node, post: &mut Post) {
+    pub(super) fn report_if_due(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>) {
         let now = node.now;
+        if now > self.needed_until && self.fresh_reports == 0 {
+            return;
+        }
+        let Some(primary) = &mut self.primary else { return self.look_for_supernode(node, post, hops_to_root) };
         let is_due = |(at, from): (Time, Spot)| {
             let stray = STRAY * node.spot.margin().max(0.1 * node.spot.aoi) * if self.covered { 2.0 } else { 1.0 };
             let gap = if node.spot.ground_distance(&from) > stray {
                 LEAST_GAP
-            } else if self.primary.is_none() || self.fresh_reports > 0 {
+            } else if self.fresh_reports > 0 {
                 EAGER_GAP
             } else if node.made_at == now {
                 USUAL_GAP
@@ -111,27 +128,38 @@ impl Reporting {
             };
             now >= at + gap
         };
-        if (now > self.needed_until && self.fresh_reports == 0) || !self.last.is_none_or(is_due) {
+        node.shorten(&mut primary.route);
+        // Every introduction would take this route too, so a newcomer far from its supernode waits for the link.
+        let awaits_link =
+            self.fresh_reports > 0 && primary.route.len() > SHORT_ROUTE && now < primary.since + LINK_TIME;
+        if awaits_link || !self.last.is_none_or(is_due) {
             return;
         }
-        self.last = Some((now, node.spot));
-        let mut ack = true;
-        let route = self.primary.as_mut().map_or(Route::new(), |primary| {
-            ack = now > primary.confirmed_at + ACK_GAP || !primary.region.contains(node.size(), node.spot.ground());
-            if ack {
-                primary.asked_at.get_or_insert(now);
-            }
-            primary.route.clone()
-        });
-        let fresh = self.fresh_reports > 0 && node.settings.mechanisms.cell_reporters;
-        if self.primary.is_some() {
-            self.fresh_reports = self.fresh_reports.saturating_sub(1);
+        let ack = now > primary.confirmed_at + ACK_GAP || !primary.region.contains(node.size(), node.spot.ground());
+        if ack {
+            primary.asked_at.get_or_insert(now);
         }
-        let known = Some(Digest::of(node, DIGEST_BYTES));
-        if !post.send(node, route, Letter::Report(Report { avatar: own_lead(node), known, fresh, ack, confirm: false }))
-        {
+        let route = primary.route.clone();
+        if !self.report(node, post, route, ack, true) {
             self.primary = None;
         }
+        self.fresh_reports = self.fresh_reports.saturating_sub(1);
+    }
+
+    /// Reports by way of the root. Unless that is near, it only asks who its supernode is, which costs the root less.
+    fn look_for_supernode(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>) {
+        let Some(hops) = hops_to_root.filter(|_| node.now >= self.look_at) else { return };
+        self.look_at = node.now + LOOK_GAP.mul_f32((1.0 + f32::from(self.looks) / 2.0).min(3.0));
+        self.looks = self.looks.saturating_add(1);
+        self.report(node, post, Route::new(), true, hops <= NEAR_ROOT);
+        self.last = self.last.filter(|_| hops <= NEAR_ROOT);
+    }
+
+    fn report(&mut self, node: &mut Node, post: &mut Post, route: Route, ack: bool, to_meet: bool) -> bool {
+        self.last = Some((node.now, node.spot));
+        let fresh = self.fresh_reports > 0 && node.settings.mechanisms.cell_reporters;
+        let known = to_meet.then(|| Digest::of(node, DIGEST_BYTES));
+        post.send(node, route, Letter::Report(Report { avatar: own_lead(node), known, fresh, ack, confirm: false }))
     }
 }
 
