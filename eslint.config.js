@@ -20,6 +20,8 @@ export default [
   {
     // These run in Node and hand functions to pages, where `openPeer` has left `me` and `events`.
     files: ["tests/**", "bench/**", "scripts/**", "**/*.config.js"],
-    languageOptions: { globals: { ...globals.node, me: "writable", events: "writable", nearmesh: "readonly" } },
+    languageOptions: {
+      globals: { ...globals.node, me: "writable", events: "writable", nearmesh: "readonly", spy: "readonly" },
+    },
   },
 ];

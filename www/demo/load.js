@@ -12,7 +12,7 @@ const RATE_SAMPLES = 4;
 const POLICIES = {
   off: "Nothing is shed, so the queue grows.",
   dpmess: "Each time you move, queued updates older than 5 ms are dropped.",
-  latest: "Only each avatar's newest update is kept.",
+  latest: "Each avatar's newest is kept, and neighbours send less.",
 };
 
 /** A figure with a chart of its recent values. */

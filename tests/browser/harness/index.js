@@ -1,8 +1,19 @@
 // What the browser tests and benchmarks share. Whatever starts something takes a test's context `t`, or any object
 // with its `after`, and stops it there.
 export { consoleProblems, launchChromium, launchFirefox, launchHeadedChromium } from "./browsers.js";
-export { nearbyIds, openApiPage, openBlankPage, openPage, openPeer, untilAllSeeEachOther } from "./pages.js";
+export {
+  eventsOf,
+  nearbyIds,
+  openApiPage,
+  openBlankPage,
+  openPage,
+  openPeer,
+  untilAllSeeEachOther,
+  untilMoveIsSeen,
+} from "./pages.js";
 export { BINARY, ROOT, scratchFolder, start, startLoader, startSwarm } from "./processes.js";
+export { payVisits } from "./churn.js";
+export { spyOnWebRtc } from "./spy.js";
 export { sleep, until } from "./wait.js";
 
 if (!process.env.NEARMESH_ISOLATED) {

@@ -69,3 +69,14 @@ export function untilAllSeeEachOther(pages, { direct = false } = {}) {
   const what = `${pages.length} tabs see each other${direct ? " over direct links" : ""}`;
   return until(what, async () => (await Promise.all(pages.map(seesAll))).every(Boolean));
 }
+
+/** The tab's events of one type so far, each `{ value, at }`. */
+export const eventsOf = (page, type) => page.evaluate((type) => events.filter((event) => event.type === type), type);
+
+/** Moves a tab's avatar, and waits until `watcher` has it there. */
+export async function untilMoveIsSeen(mover, position, watcher) {
+  await mover.evaluate((position) => me.move(position), position);
+  const isThere = ({ id, x, y }) =>
+    me.nearby().some((avatar) => avatar.id === id && Math.hypot(avatar.position.x - x, avatar.position.y - y) < 0.05);
+  await until("the move is seen", () => watcher.evaluate(isThere, { id: mover.id, ...position }));
+}

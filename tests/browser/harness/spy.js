@@ -1,0 +1,28 @@
+/**
+ * Runs in a tab before the peer loads, as `prepare`. The global `spy` then lists the tab's `connections` and
+ * `channels`, and `spy.divert(channel, send)` decides the fate of each packet: it may call `send` now, later or never.
+ */
+export function spyOnWebRtc() {
+  const spy = (globalThis.spy = { connections: [], channels: [], mostBuffered: 0, divert: (_, send) => send() });
+  globalThis.RTCPeerConnection = class extends RTCPeerConnection {
+    constructor(configuration) {
+      super(configuration);
+      spy.connections.push(this);
+      this.addEventListener("iceconnectionstatechange", () => {
+        spy.connectedWhileGathering ||=
+          this.iceConnectionState === "connected" && this.iceGatheringState !== "complete";
+      });
+    }
+    createDataChannel(...given) {
+      spy.channels.push(super.createDataChannel(...given));
+      return spy.channels.at(-1);
+    }
+  };
+  const { send } = RTCDataChannel.prototype;
+  RTCDataChannel.prototype.send = function (view) {
+    // The view is of the wasm's memory, which is used again.
+    const bytes = view.slice(0);
+    spy.divert(this, () => send.call(this, bytes));
+    spy.mostBuffered = Math.max(spy.mostBuffered, this.bufferedAmount);
+  };
+}
