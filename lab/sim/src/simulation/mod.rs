@@ -6,6 +6,8 @@ mod loader;
 mod node;
 mod paths;
 mod processor;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
