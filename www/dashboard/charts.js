@@ -21,7 +21,7 @@ const CHARTS = [
   { title: "Awareness", ...SHARE, read: (moment) => [moment.awareness], leastRange: 0.002, fromTop: true },
   { title: "Awareness delay", ...DURATION, read: (moment) => moment.delay },
   { title: "ASR", ...DURATION, read: (moment) => moment.asr },
-  { title: "Staleness", ...DURATION, read: (moment) => moment.staleness },
+  { title: "Staleness", ...DURATION, series: ["mean", "p99"], read: (moment) => moment.staleness },
   { title: "Discard rate", ...SHARE, read: (moment) => [moment.discard_rate], leastRange: 0.01 },
   { title: "Links", series: ["mean", "most"], format: formatCount, read: (moment) => moment.links, leastRange: 10 },
 ];
@@ -37,8 +37,8 @@ let pointer = null;
 const views = CHARTS.map((chart) => {
   const canvas = element("canvas", { role: "img", ariaLabel: `${chart.title} over time` });
   const keys = chart.series.map((_, index) => {
-    const key = element("span", { className: "key" });
-    key.style.setProperty("--key", theme(COLOURS[index]));
+    const key = element("span");
+    key.style.color = theme(COLOURS[index]);
     return key;
   });
   const header = element("header", {}, element("h2", {}, chart.title), ...keys);

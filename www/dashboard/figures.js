@@ -1,7 +1,7 @@
 // The row of figures over the last ten seconds.
 /** @import { Status } from "./live.js" */
 import { byId, element, formatMs, setText } from "../page.js";
-import { counted, formatCount, formatKbps, formatShare } from "./format.js";
+import { counted, formatCount, formatShare } from "./format.js";
 
 /** @typedef {[value: string, note: string, tone?: string]} Reading */
 
@@ -37,7 +37,11 @@ const FIGURES = [
   ],
   ["Delay, p95", "From walking into an area of interest to being listed", (now) => duration(now.awareness_delay_ms)],
   ["ASR, p95", "The round trip from a position update to its acknowledgement", (now) => duration(now.asr_ms)],
-  ["Staleness, p95", "How long ago an avatar left the position shown", (now) => duration(now.staleness_ms)],
+  [
+    "Staleness, p99",
+    "How long ago an avatar left the position shown",
+    ({ staleness_ms: { mean, p99 } }) => [formatMs(p99), `mean ${formatMs(mean)}`],
+  ],
   [
     "Discarded",
     "Position updates that saturated peers shed, of all messages received",
@@ -53,9 +57,9 @@ const FIGURES = [
     ({ links }) => [formatCount(links.mean), `most ${formatCount(links.max)}`],
   ],
   [
-    "Upload",
+    "Upload, kbit/s",
     "A peer's busiest two seconds",
-    ({ upload_kbps: upload }) => [formatKbps(upload.mean), `most ${formatKbps(upload.max)}`],
+    ({ upload_kbps: upload }) => [formatCount(upload.mean), `most ${formatCount(upload.max)}`],
   ],
   [
     "Messages a move",

@@ -110,9 +110,10 @@ pub(super) struct Point {
     t: f64,
     awareness: Option<f64>,
     discard_rate: Option<f64>,
-    /// These three are each a median and a 95th percentile.
+    /// These two are each a median and a 95th percentile.
     delay: [Option<f32>; 2],
     asr: [Option<f32>; 2],
+    /// The mean and the 99th percentile.
     staleness: [Option<f32>; 2],
     /// The mean and the most.
     links: [Option<f32>; 2],
@@ -121,8 +122,9 @@ pub(super) struct Point {
 impl Point {
     pub(super) fn new(frame: u64, t: f64, summary: &Summary) -> Self {
         let short = |pair: [Option<f64>; 2]| pair.map(|value| value.map(|value| value as f32));
-        let [delay, asr, staleness] = [summary.awareness_delay_ms, summary.asr_ms, summary.staleness_ms]
-            .map(|quantiles| short([quantiles.p50, quantiles.p95]));
+        let staleness = short([summary.staleness_ms.mean, summary.staleness_ms.p99]);
+        let [delay, asr] =
+            [summary.awareness_delay_ms, summary.asr_ms].map(|quantiles| short([quantiles.p50, quantiles.p95]));
         let links = short([summary.links.mean, summary.links.max]);
         Self {
             frame,

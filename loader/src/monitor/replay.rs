@@ -13,7 +13,7 @@ use nearmesh_figures::{AvatarId, Event, EventKind, Rules, Samples, Scorer, Tally
 use nearmesh_overlay::{PeerId, report::MAX_LISTING};
 
 use super::{
-    timeline::{Deed, DeedKind},
+    timeline::{Deed, DeedKind, VIEW_POSTPONEMENT},
     window::Rings,
 };
 
@@ -106,6 +106,7 @@ impl Replay {
                 if let Some((here, there)) = self.scorer.position(avatar).zip(self.scorer.position(other))
                     && let Some(staleness) = self.scorer.handle(&view)
                 {
+                    let staleness = (staleness - VIEW_POSTPONEMENT).max(0.0);
                     self.staleness.record_many(Duration::from_secs_f64(staleness), weight.into());
                     self.rings.record(here.distance(there) / seat.aoi, staleness, direct, weight);
                 }

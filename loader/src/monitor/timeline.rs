@@ -9,7 +9,10 @@ use nearmesh_overlay::{
 };
 
 /// The most deeds that wait their turn. Half of that is first come, first served, and half is shared out evenly.
-const MAX_WAITING: usize = 2_000_000;
+const MAX_WAITING: usize = 4_000_000;
+/// A view is played this much late. Two clocks never quite agree, and a place that the avatar has yet to reach would
+/// count as older than its whole path.
+pub(super) const VIEW_POSTPONEMENT: f64 = 0.25;
 /// A listing of this many ids takes the room of one deed.
 const IDS_PER_DEED: usize = size_of::<Deed>() / size_of::<PeerId>();
 
@@ -113,7 +116,8 @@ impl Timeline {
         let weight = report.routes.total().clamp(MAX_VIEWS as u32, MAX_LISTING as u32);
         for view in &report.views {
             let position = view.at.added_to(here.0);
-            self.push(t, id, DeedKind::View { other: view.other, position, direct: view.direct, weight });
+            let kind = DeedKind::View { other: view.other, position, direct: view.direct, weight };
+            self.push(t + VIEW_POSTPONEMENT, id, kind);
         }
         self.tracks.insert(id, Track { until: t, sequence: report.sequence, last: here });
         true

@@ -38,7 +38,7 @@ pub(super) struct Map<'a> {
     regions: Vec<([f64; 2], f64, usize)>,
     cells: Vec<&'a [[f64; 2]]>,
     /// The observer, the avatar that it missed, for how many seconds, and whether it still does.
-    misses: Vec<(usize, usize, f64, bool)>,
+    misses: Vec<(usize, usize, f32, bool)>,
 }
 
 fn hundredths(value: f64) -> f64 {
@@ -101,7 +101,7 @@ impl<'a> Map<'a> {
         let cells = shown().map(|(_, report)| &report.cell[..]).filter(|cell| !cell.is_empty());
         let misses = frame.misses.iter().filter_map(|recent| {
             let (observer, other) = (*indices.get(&recent.miss.id)?, *indices.get(&recent.miss.other)?);
-            Some((observer, other, hundredths(recent.miss.seconds), recent.ongoing))
+            Some((observer, other, recent.miss.seconds as f32, recent.ongoing))
         });
         Self {
             avatars: avatars.collect(),

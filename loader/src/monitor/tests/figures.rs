@@ -122,6 +122,19 @@ fn staleness_is_the_time_since_the_place_shown_was_left() {
 }
 
 #[test]
+fn a_view_that_a_slow_clock_dates_before_the_move_is_fresh() {
+    let mut scene = Scene::pair();
+    scene.run(10);
+    let ahead = Offset::between(scene.reports[0].position, Position::new(57.0, 50.0, 0.0));
+    scene.reports[0].views = vec![View { other: id(1), at: ahead, direct: true }];
+    scene.run(1);
+    scene.reports[0].views.clear();
+    scene.reports[1].position.x = 57.0;
+    scene.reports[1].steps = vec![Step { age_ms: 990, to: Offset::default(), aoi: None }];
+    assert_eq!(scene.run(5).status.summary.staleness_ms.mean, Some(0.0));
+}
+
+#[test]
 fn costs_cover_the_window_alone() {
     let mut scene = Scene::pair();
     let spend = |scene: &mut Scene, links: u32| {

@@ -73,7 +73,7 @@ fn a_flood_of_large_reports_leaves_room_for_small_ones() {
     let mut scene = Scene::pair();
     scene.run(5);
     let flood = Report { clock: scene.now, ..standing(150.0, 150.0, 0..MAX_LISTING) }.encode();
-    for number in 2..2000 {
+    for number in 2..4000 {
         scene.tell(LobbyOutput::Joined(id(number)));
         scene.tell(LobbyOutput::Report(id(number), flood.clone()));
     }
