@@ -1,11 +1,13 @@
 //! What a peer tells the loader's monitor, about once a second, in a world that has monitoring on.
 
 mod reporter;
+mod stand_in;
 
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
 pub(crate) use self::reporter::{Reporter, Snapshot};
+pub use self::stand_in::StandIn;
 use crate::{LinkInsight, PeerId, PeerKind, Position, RegionInsight, RouteKind, Stats, Time, World};
 
 /// The time between reports varies, so that their samples fall at every phase of periodic movement.
