@@ -135,7 +135,7 @@ impl Contacts {
 
     /// The new contact's index, unless the table is full or the avatar has left.
     pub(crate) fn insert(&mut self, contact: Contact) -> Option<usize> {
-        let has_left = self.departed.get(&contact.id()).is_some_and(|&(version, _)| contact.card.version <= version);
+        let has_left = self.departure(contact.id()).is_some_and(|version| contact.card.version <= version);
         if has_left || self.list.len() == MAX_CONTACTS {
             return None;
         }
@@ -157,6 +157,11 @@ impl Contacts {
         if self.departed.len() < MAX_CONTACTS {
             self.departed.insert(id, (last_version, now + MOURNING));
         }
+    }
+
+    /// The last version of an avatar that has left lately.
+    pub(crate) fn departure(&self, id: PeerId) -> Option<u32> {
+        self.departed.get(&id).map(|&(version, _)| version)
     }
 
     /// The avatar has spoken for itself, which outweighs any word of its departure.

@@ -225,7 +225,9 @@ impl Node {
         });
         let Some(index) = source else {
             self.handle_drop(slot, id);
-            return self.control(slot, &Control::Refuse(id));
+            let answer =
+                self.contacts.departure(id).map_or(Control::Refuse(id), |version| Control::Gone { id, version });
+            return self.control(slot, &answer);
         };
         self.contacts[index].subscribers.retain(|each| each.slot != slot);
         self.contacts[index].subscribers.push(subscriber);
@@ -271,10 +273,13 @@ impl Node {
     pub(super) fn handle_gone(&mut self, slot: Slot, id: PeerId, version: u32) {
         let is_believed = |&index: &usize| {
             let contact = &self.contacts[index];
-            contact.feed.upstream == Some(slot) && contact.card.version <= version
+            let is_source = [contact.feed.upstream, contact.feed.way()].contains(&Some(slot));
+            is_source && contact.card.version <= version
         };
         if let Some(index) = self.contacts.index_of(id).filter(is_believed) {
             self.bury(index, version);
+        } else {
+            self.handle_refusal(slot, id);
         }
     }
 
