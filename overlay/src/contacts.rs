@@ -30,6 +30,8 @@ pub(crate) struct Contact {
     pub(crate) first_hand: bool,
     /// When the avatar made the card, on this peer's clock.
     pub(crate) made_at: Time,
+    /// The same, or when a newer card was shed unread.
+    pub(crate) alive_at: Time,
     pub(crate) card: Card,
     pub(crate) feed: Feed,
     /// The links that its updates are passed on to.
@@ -76,6 +78,7 @@ impl Contact {
             exit_at: None,
             first_hand: false,
             made_at,
+            alive_at: made_at,
             card,
             feed: Feed::default(),
             subscribers: SmallVec::new(),

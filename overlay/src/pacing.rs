@@ -16,7 +16,7 @@ const BUSY_INTERVAL: f32 = 0.18;
 /// The longest that pacing holds an update back, in seconds.
 const LONGEST_INTERVAL: f32 = 1.0;
 /// The shares of the upload budget for relayed entries, and for the peer's own updates with and without a crowd.
-const RELAY_SHARE: f32 = 0.45;
+const RELAY_SHARE: f32 = 0.4;
 const OWN_SHARE: f32 = 0.75;
 const OWN_SHARE_IN_CROWD: f32 = 0.33;
 /// The longest that relayed entries wait for a packet to ride on.
@@ -72,7 +72,9 @@ pub(crate) struct Pacing {
     rate: f32,
     relayed: u32,
     /// How long relayed entries wait after a link's last packet.
-    gap: Duration,
+    pub(crate) gap: Duration,
+    /// Stretches the intervals while the budget runs short all the same.
+    strain: f32,
     lossy_until: Time,
 }
 
@@ -82,12 +84,20 @@ impl Pacing {
     }
 
     /// Adapts to the number of subscriptions, with `limit` bytes a second to spend.
-    pub(crate) fn adapt(&mut self, elapsed: Duration, limit: f32, own: usize, own_size: usize, relayed: usize) {
+    pub(crate) fn adapt(
+        &mut self,
+        elapsed: Duration,
+        (limit, is_short): (f32, bool),
+        own: usize,
+        own_size: usize,
+        relayed: usize,
+    ) {
         let seconds = elapsed.as_secs_f32().max(0.001);
         self.rate += (std::mem::take(&mut self.relayed) as f32 / seconds - self.rate) * seconds.min(1.0);
         let gap = if self.rate < UNBATCHED_RATE { 0.0 } else { (self.rate / 1000.0).min(LONGEST_GAP) };
         self.gap = Duration::from_secs_f32(gap);
-        self.pressure = (relayed * ENTRY) as f32 / (RELAY_SHARE * limit);
+        self.strain = (self.strain + seconds.min(1.0) * if is_short { 1.0 } else { -0.2 }).clamp(0.0, 2.0);
+        self.pressure = (1.0 + self.strain) * (relayed * ENTRY) as f32 / (RELAY_SHARE * limit);
         let own_share = (OWN_SHARE - (self.rate * ENTRY as f32) / limit).max(OWN_SHARE_IN_CROWD);
         self.own_interval = (own * (own_size + PACKET_OVERHEAD)) as f32 / (own_share * limit);
     }
@@ -103,7 +113,7 @@ impl Pacing {
 
     /// It relays so much that further subscribers had better ask elsewhere.
     pub(crate) fn is_overloaded(&self) -> bool {
-        self.pressure > 0.6
+        self.pressure > 0.58
     }
 
     fn is_crowded(&self) -> bool {

@@ -14,7 +14,7 @@ const LAZY_TIMEOUT: Duration = Duration::from_millis(3200);
 /// Half of what an [`Ack`] can tell.
 const ACK_EVERY: u8 = 16;
 const FIRST_TIMEOUT: Duration = Duration::from_millis(400);
-const LONGEST_TIMEOUT: Duration = Duration::from_millis(1200);
+const LONGEST_TIMEOUT: Duration = Duration::from_millis(2000);
 /// How much later than a packet behind it a packet may arrive without being lost.
 const REORDERING: Duration = Duration::from_millis(40);
 const MAX_IN_FLIGHT: usize = 128;
@@ -35,6 +35,8 @@ pub(crate) struct InFlight {
     packets: VecDeque<Sent>,
     /// Smoothed, with its variation, in seconds. It includes the time that the other end holds a prompt ack.
     round_trip: Option<(f32, f32)>,
+    /// Timeouts since the last sample. Each after the first doubles the wait, until a slower path can be measured.
+    timeouts: u8,
     /// When the first prompt packet left that nothing has been heard since.
     pub(crate) unanswered_since: Option<Time>,
 }
@@ -44,7 +46,8 @@ impl InFlight {
         self.last_sequence.wrapping_add(1)
     }
 
-    pub(crate) fn timeout(&self) -> Duration {
+    /// How long a prompt acknowledgement may be expected to take.
+    pub(crate) fn round_trip(&self) -> Duration {
         self.round_trip.map_or(FIRST_TIMEOUT, |(mean, variation)| {
             Duration::from_secs_f32(mean + (3.0 * variation).max(0.025)).min(LONGEST_TIMEOUT)
         })
@@ -53,8 +56,8 @@ impl InFlight {
     pub(crate) fn push(&mut self, now: Time, contents: Contents) {
         self.last_sequence = self.next_sequence();
         let wait = if contents.prompt {
-            let silence = now - *self.unanswered_since.get_or_insert(now);
-            self.timeout().max(silence / 2).min(LONGEST_TIMEOUT)
+            self.unanswered_since.get_or_insert(now);
+            (self.round_trip() * (1 << self.timeouts.saturating_sub(1))).min(LONGEST_TIMEOUT)
         } else {
             LAZY_TIMEOUT
         };
@@ -85,6 +88,7 @@ impl InFlight {
             true
         });
         if let Some(sample) = sample.map(|sample| sample.as_secs_f32()) {
+            self.timeouts = 0;
             self.round_trip = Some(self.round_trip.map_or((sample, sample / 6.0), |(mean, variation)| {
                 (mean + (sample - mean) / 8.0, variation + ((sample - mean).abs() - variation) / 4.0)
             }));
@@ -94,7 +98,9 @@ impl InFlight {
     /// A packet that is overdue, and whether the path is known to have lost it.
     pub(crate) fn pop_lost(&mut self, now: Time) -> Option<(Contents, bool)> {
         let index = self.packets.iter().position(|sent| sent.deadline <= now)?;
-        self.packets.remove(index).map(|sent| (sent.contents, sent.overtaken))
+        let sent = self.packets.remove(index)?;
+        self.timeouts = (self.timeouts + u8::from(sent.contents.prompt && !sent.overtaken)).min(6);
+        Some((sent.contents, sent.overtaken))
     }
 
     pub(crate) fn deadline(&self) -> Time {

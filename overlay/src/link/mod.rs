@@ -119,8 +119,12 @@ impl Link {
 
     /// Open, and answering as far as is known.
     pub(crate) fn is_usable(&self, now: Time) -> bool {
-        let overdue = |since| now > since + SUSPECT_AFTER && now > since + SUSPECT_AFTER + self.in_flight.timeout();
-        self.is_open() && !self.in_flight.unanswered_since.is_some_and(overdue)
+        self.is_open() && !self.is_suspect(now)
+    }
+
+    pub(crate) fn is_suspect(&self, now: Time) -> bool {
+        let overdue = |since| now > since + SUSPECT_AFTER && now > since + SUSPECT_AFTER + self.in_flight.round_trip();
+        self.in_flight.unanswered_since.is_some_and(overdue)
     }
 
     pub(crate) fn purpose(&self, now: Time) -> LinkPurpose {

@@ -1,6 +1,6 @@
 //! What waits to go on a link, and how it becomes packets.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use serde_bytes::Bytes;
 
@@ -73,6 +73,8 @@ pub(crate) struct Sender<'a> {
     pub(crate) card: &'a Card,
     pub(crate) made_at: Time,
     pub(crate) busy: bool,
+    /// How long entries wait after a packet.
+    pub(crate) gap: Duration,
 }
 
 impl Link {
@@ -160,6 +162,9 @@ impl Link {
         let is_drained = out.entries.is_empty() && out.control.peek(|| self.in_flight.oldest_chunk()).is_none();
         if is_drained {
             (out.due, out.prompt) = (Time::NEVER, false);
+        } else if room < BATCH && out.control.is_empty() {
+            // The budget is short, and a packet's headers cost as much as six entries.
+            out.due = now + sender.gap;
         }
         out.last_sent = now;
         Some(bytes)

@@ -11,6 +11,7 @@ use super::Node;
 use crate::{
     PeerId, Time,
     card::Card,
+    contacts::SlotSet,
     link::{Queued, Slot},
     pacing::{Occasion, Subscriber},
     wire::{Age, Control, Entry, EntryKind, Lead, MAX_ROUTE, Route, Want},
@@ -21,14 +22,17 @@ pub(crate) const KEEP: f32 = 1.2;
 /// A card this old should have been followed by a heartbeat.
 const OVERDUE: Duration = Duration::from_millis(2900);
 /// An avatar whose card is this old has crashed.
-const EXPIRY: Duration = Duration::from_millis(4700);
-/// A new contact is kept this long whatever its card says, as that may be old.
+const EXPIRY: Duration = Duration::from_millis(4500);
+/// A new contact is kept this long even if it seems out of range, as its card may be old.
 const PROBATION: Duration = Duration::from_millis(1500);
 const ANSWER_TIME: Duration = Duration::from_millis(450);
 /// The most links that updates cross. Only a loop gets there.
 const MAX_HOPS: u8 = 40;
+/// A feed that crosses more links looks for a shorter way, with this chance at each tick.
+const LONG_FEED: u8 = 3;
+const SHORTCUT_CHANCE: f64 = 0.25;
 /// The most entries that wait on one link. Further updates are held, and the newest sent later.
-const MAX_QUEUED: usize = 256;
+const MAX_QUEUED: usize = 128;
 /// A card further ahead of the upstream's than this was made up by a relay.
 const IMPLAUSIBLE_LEAD: u32 = 100;
 
@@ -72,7 +76,7 @@ impl Node {
             None => (&self.card, 0, self.made_at),
         };
         let out = &mut self.links[slot].out;
-        if out.entries.len() < 4 * MAX_QUEUED {
+        if out.entries.len() < 8 * MAX_QUEUED {
             out.entries.push_back(Queued { entry: entry(card, hops, kind), made_at, repeat });
             out.prompt |= repeat && self.pacing.is_lossy(self.now);
             self.links.send_by(slot, by);
@@ -93,11 +97,15 @@ impl Node {
         if contact.feed.upstream != Some(slot) || entry.hops >= MAX_HOPS {
             return;
         }
+        if first_hand && contact.feed.hops > 1 {
+            // It is worth offering again, as a shorter way.
+            contact.near_links = SlotSet::default();
+        }
         contact.feed.hops = if first_hand { 1 } else { entry.hops.max(1) + 1 };
         let (new, old) = (entry.card.version, contact.card.version);
         let overrules = if first_hand { !contact.first_hand } else { old.saturating_sub(new) > IMPLAUSIBLE_LEAD };
         if !first_hand && !self.settings.mechanisms.relays {
-            contact.made_at = self.now - entry.age.duration();
+            contact.alive_at = self.now - entry.age.duration();
         } else if new > old || overrules {
             self.update_contact(index, entry.card, self.now - entry.age.duration());
             self.contacts[index].first_hand = first_hand;
@@ -106,7 +114,7 @@ impl Node {
             }
         }
         let contact = &mut self.contacts[index];
-        let overdue_at = contact.made_at + OVERDUE;
+        let overdue_at = contact.alive_at + OVERDUE;
         if self.now < overdue_at {
             (contact.feed.starved, contact.feed.tries, contact.feed.retry_at) = (false, 0, overdue_at);
         }
@@ -115,7 +123,7 @@ impl Node {
     /// An update was shed unread, which still shows that its avatar lives.
     pub(crate) fn note_shed(&mut self, id: PeerId) {
         if let Some(contact) = self.contacts.find_mut(id) {
-            contact.learned_at = self.now + (EXPIRY - PROBATION);
+            contact.alive_at = self.now;
             contact.feed.retry_at = self.now + OVERDUE;
         }
     }
@@ -156,6 +164,9 @@ impl Node {
     /// Asks `slot` for the avatar's updates, unless there is a better source. `beyond` leads on from there.
     fn follow(&mut self, card: Card, age: Age, slot: Slot, hops: u8, beyond: Route) -> bool {
         let (id, made_at) = (card.id, self.now - age.duration());
+        if age.duration() > OVERDUE {
+            return false;
+        }
         let known = self.contacts.index_of(id);
         let Some(index) = known.or_else(|| self.add_contact(card.clone(), made_at)) else { return false };
         let contact = &self.contacts[index];
@@ -320,25 +331,29 @@ impl Node {
         }
     }
 
-    /// Asks the link that is likeliest to have the contact's updates, with some chance so that tries differ.
     fn find_source(&mut self, index: usize) {
         let (now, contact) = (self.now, &mut self.contacts[index]);
         let tries = contact.feed.tries;
         (contact.feed.starved, contact.feed.tries, contact.feed.retry_at) = (true, tries.saturating_add(1), now);
         // Those downstream are further from the avatar, so a limit near this peer's own hops rules out a loop.
-        let mut max_hops = contact.feed.hops.max(2).saturating_add(tries / 2);
-        let mut source = self.links.usable_to(now, contact.card.id).filter(|_| tries.is_multiple_of(4));
-        if source.is_some() {
-            max_hops = 0;
-        } else {
-            let candidates = self.links.usable(now).filter_map(|(slot, link)| {
-                let spot = link.spot.filter(|_| contact.subscribers.iter().all(|each| each.slot != slot))?;
-                let (distance, range) = (spot.ground_distance(&contact.spot), spot.range(&contact.spot));
-                (distance <= KEEP * range).then(|| (slot, distance + range * self.rng.random::<f32>()))
-            });
-            source = candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(slot, _)| slot);
+        let max_hops = contact.feed.hops.max(2).saturating_add(tries / 2);
+        match self.links.usable_to(now, contact.card.id).filter(|_| tries.is_multiple_of(4)) {
+            Some(direct) => self.ask(index, direct, 0, Route::new()),
+            None => self.ask_around(index, max_hops),
         }
-        if let Some(slot) = source {
+    }
+
+    /// Asks the link that is likeliest to have the contact's updates, with some chance so that tries differ.
+    fn ask_around(&mut self, index: usize, max_hops: u8) {
+        let contact = &self.contacts[index];
+        let is_other =
+            |slot| contact.subscribers.iter().all(|each| each.slot != slot) && contact.feed.upstream != Some(slot);
+        let candidates = self.links.usable(self.now).filter_map(|(slot, link)| {
+            let spot = link.spot.filter(|_| is_other(slot))?;
+            let (distance, range) = (spot.ground_distance(&contact.spot), spot.range(&contact.spot));
+            (distance <= KEEP * range).then(|| (slot, distance + range * self.rng.random::<f32>()))
+        });
+        if let Some((slot, _)) = candidates.min_by(|a, b| a.1.total_cmp(&b.1)) {
             self.ask(index, slot, max_hops, Route::new());
         }
     }
@@ -348,10 +363,10 @@ impl Node {
         let (now, mut subscriptions) = (self.now, 0);
         for index in (0..self.contacts.len()).rev() {
             let contact = &self.contacts[index];
-            let is_silent = now > contact.made_at + EXPIRY && now >= self.patient_until;
+            let is_silent = now > contact.alive_at + EXPIRY && now >= self.patient_until;
             let is_needed = !contact.subscribers.is_empty()
                 || self.spot.ground_distance(&contact.spot) <= KEEP * self.spot.range(&contact.spot);
-            if (is_silent || !is_needed) && now > contact.learned_at + PROBATION {
+            if is_silent || (!is_needed && now > contact.learned_at + PROBATION) {
                 self.drop_contact(index, &Control::Refuse(contact.id()));
                 continue;
             }
@@ -360,6 +375,11 @@ impl Node {
                 || !contact.feed.starved && contact.feed.upstream.is_some_and(|slot| !self.links[slot].is_usable(now));
             if (now >= contact.feed.retry_at && now >= self.patient_until) || is_cut() {
                 self.find_source(index);
+            } else if contact.feed.hops > LONG_FEED
+                && contact.feed.asked.is_none()
+                && self.rng.random_bool(SHORTCUT_CHANCE)
+            {
+                self.ask_around(index, contact.feed.hops - 2);
             }
             self.tell_if_relaying(index);
             if self.contacts[index].held {
@@ -368,7 +388,8 @@ impl Node {
         }
         self.publish(Occasion::Leftover);
         let own_size = 2 * crate::link::ENTRY + self.card.pose().len();
-        self.pacing.adapt(elapsed, self.upload.limit(), self.subscribers.len(), own_size, subscriptions);
+        let budget = (self.upload.limit(), !self.upload.allows(now, crate::upload::Class::Bulk, 0));
+        self.pacing.adapt(elapsed, budget, self.subscribers.len(), own_size, subscriptions);
     }
 }
 

@@ -18,18 +18,24 @@ pub(super) enum Room {
     None,
 }
 
+/// The part of the budget for opening links that is left to the links that hold the overlay together.
+fn reserve(purpose: LinkPurpose) -> f64 {
+    match purpose {
+        LinkPurpose::Idle | LinkPurpose::Contact => 2.0,
+        LinkPurpose::Duty => -2.0,
+        LinkPurpose::Standing => -3.0,
+    }
+}
+
 impl Node {
     /// Whether the budget for opening links allows one that this peer would dial.
     pub(crate) fn may_dial(&mut self, purpose: LinkPurpose) -> bool {
-        // Contacts leave a token for the links that hold the overlay together.
-        let needed = if purpose == LinkPurpose::Contact { 2.0 } else { 1.0 };
-        self.opens.level(self.now) >= needed || self.links.len() == 0
+        self.opens.level(self.now) >= 1.0 + reserve(purpose) || self.links.len() == 0
     }
 
     /// An answer may draw on credit, as a refusal wastes what the dialler has spent already.
     pub(super) fn may_answer(&mut self, purpose: LinkPurpose) -> bool {
-        let credit = if purpose == LinkPurpose::Standing { 4.0 } else { 0.0 };
-        self.opens.level(self.now) >= -credit
+        self.opens.level(self.now) >= reserve(purpose) - 2.0
     }
 
     /// Whether it would refuse even a contact on its own spot.

@@ -12,12 +12,14 @@ use crate::{
     Channel, PeerId,
     link::{Path, Slot},
     methods::News,
+    upload::Class,
     wire::{Cargo, Control, Envelope, MAX_ROUTE, Packet, Route, Trail},
 };
 
 /// The most links that an envelope crosses.
 const MAX_HOPS: u8 = 64;
-/// A link whose control frames are this many bytes behind takes no envelopes. Their senders all try again.
+/// A link whose control frames are this many bytes behind takes no envelopes, and far fewer bytes while the upload
+/// budget is short. Their senders all try again, and one that is seconds late is of no use.
 const MAX_ROUTED_BACKLOG: usize = 32 * 1024;
 /// The most parcels that wait on a link. Mail repeats what a relay drops.
 const MAX_PARCELS: usize = 32;
@@ -76,12 +78,17 @@ impl Node {
     fn forward(&mut self, mut envelope: Envelope) -> Result<(), Envelope> {
         let Some(slot) = self.next_hop(&mut envelope.ahead) else { return Err(envelope) };
         let out = &self.links[slot].out;
+        let has_budget = self.upload.allows(self.now, Class::Relayed, 0);
+        let most_backlog = if has_budget { MAX_ROUTED_BACKLOG } else { MAX_ROUTED_BACKLOG / 32 };
         match envelope.cargo {
             Cargo::Mail { reliable } if out.parcels.len() < MAX_PARCELS => {
                 let size = envelope.body.len() + 64;
                 self.queue_parcel(slot, reliable, Packet::RoutedParcel(envelope).encode(size));
             }
-            Cargo::Signal | Cargo::Letter { .. } if out.control.backlog < MAX_ROUTED_BACKLOG => {
+            // A signal is large and its link can wait, while a letter may be all that two avatars have.
+            Cargo::Signal
+                if envelope.trail.hops > 0 && !self.upload.allows(self.now, Class::Bulk, envelope.body.len()) => {}
+            Cargo::Signal | Cargo::Letter { .. } if out.control.backlog < most_backlog => {
                 (self.links[slot].used_at, self.links[slot].watched_until) = (self.now, self.now + WATCHED);
                 self.control(slot, &Control::Routed(Box::new(envelope)));
             }

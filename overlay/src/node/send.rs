@@ -74,7 +74,10 @@ impl Node {
             }
             let busy = self.saturation.is_saturated() && self.settings.shedding == Shedding::Latest;
             loop {
-                let (link, sender) = (&mut self.links[slot], Sender { card: &self.card, made_at: self.made_at, busy });
+                let (link, sender) = (
+                    &mut self.links[slot],
+                    Sender { card: &self.card, made_at: self.made_at, busy, gap: self.pacing.gap },
+                );
                 let batch = link.next_batch(now, &sender, &mut self.upload).map(|bytes| (channel, bytes));
                 let Some((channel, bytes)) = batch.or_else(|| link.next_parcel(now, &mut self.upload)) else { break };
                 self.transmit(slot, channel, bytes);

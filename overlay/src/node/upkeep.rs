@@ -49,9 +49,11 @@ impl Node {
         if self.links.iter().any(|(_, link)| link.is_open()) {
             self.in_touch_at = self.now;
         }
+        // Links seldom die alone.
+        let is_wary = self.links.iter().any(|(_, link)| link.is_suspect(self.now));
         for slot in 0..self.links.span() {
             if self.links.get(slot).is_some_and(|link| !link.ended) && self.now >= self.patient_until {
-                self.tend_link(slot);
+                self.tend_link(slot, is_wary);
             }
         }
         if !self.is_published() {
@@ -61,7 +63,7 @@ impl Node {
         self.forget_attempts();
     }
 
-    fn tend_link(&mut self, slot: Slot) {
+    fn tend_link(&mut self, slot: Slot, is_wary: bool) {
         let (now, link) = (self.now, &self.links[slot]);
         if link.connection == Connection::Opening {
             let waited = now - link.handshake.began;
@@ -85,7 +87,7 @@ impl Node {
         if is_dead || is_spent || link.out.control.backlog > MAX_CONTROL_BACKLOG {
             return self.close_link(slot);
         }
-        let is_used = link.spot.is_some() || now < link.watched_until;
+        let is_used = is_wary || link.spot.is_some() || now < link.watched_until;
         if silence > if is_used { PROBE_USED } else { PROBE_IDLE } && link.in_flight.unanswered_since.is_none() {
             link.out.prompt = true;
             if link.congested {

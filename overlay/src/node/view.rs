@@ -31,7 +31,7 @@ impl Node {
         let changed = card.at != contact.card.at || card.pose() != contact.card.pose();
         let old_profile = contact.card.profile();
         (contact.spot, contact.made_at, contact.first_hand) = (card.spot(&self.world), made_at, false);
-        contact.card = card;
+        (contact.card, contact.alive_at) = (card, contact.alive_at.max(made_at));
         self.note_card(index, old_profile, changed);
     }
 

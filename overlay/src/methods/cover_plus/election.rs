@@ -73,6 +73,14 @@ impl Election {
 
     pub(super) fn review(&mut self, node: &mut Node) {
         let now = node.now;
+        // Counting up takes seconds where many links are dead, so the root's own neighbours do not wait for it.
+        if self.own.hops == 1
+            && node.links.to(self.own.root).is_some_and(|slot| node.links[slot].is_suspect(now))
+            && self.heard.values().all(|beacon| beacon.term <= self.own.term)
+            && node.links.usable(now).next().is_some()
+        {
+            return self.claim(node);
+        }
         let offers = node.links.usable(now).filter_map(|(slot, link)| {
             let beacon = self.heard.get(&link.peer).filter(|beacon| beacon.hops < UNREACHABLE - 1)?;
             let is_current = (beacon.term, beacon.root) >= self.reign() && beacon.root != node.id();

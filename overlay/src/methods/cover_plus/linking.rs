@@ -13,10 +13,12 @@ const COURTESY: Duration = Duration::from_millis(1200);
 const RETRY_WITHOUT_PATH: Duration = Duration::from_secs(20);
 /// How long a link stays a duty link after it was last needed as one.
 const DUTY_TERM: Duration = Duration::from_secs(4);
-const RETRY_DUTY: Duration = Duration::from_secs(20);
+const RETRY_DUTY: Duration = Duration::from_secs(5);
 /// For this long after its welcome, the loader signals a peer's links whose routes are longer than that.
 const JOINING: Duration = Duration::from_secs(10);
 pub(super) const SHORT_ROUTE: usize = 3;
+/// How many links to neighbours a peer insists on.
+const ANCHORS: usize = 4;
 /// The most dials in one tick, which spreads their cost where there is no budget.
 const DIALS_PER_TICK: usize = 24;
 
@@ -47,12 +49,21 @@ impl Linking {
         let is_strained = node.saturation.is_saturated() || node.settings.budgets.max_links < 8;
         node.card.set(Flag::Full, is_full || is_carried);
         node.card.set(Flag::Unfit, is_strained || is_carried);
-        if is_full || !node.may_dial(LinkPurpose::Contact) || (is_carried && now < self.retry_at) {
+        // Only linked neighbours introduce, so the first few links are as vital as a supernode's, and others make room.
+        let anchors = node
+            .links
+            .iter()
+            .filter(|(_, link)| link.spot.is_some_and(|spot| node.spot.ground_distance(&spot) <= node.spot.watch()))
+            .count();
+        let lacking = ANCHORS.min(node.settings.budgets.max_links as usize / 4).saturating_sub(anchors);
+        let purpose = if lacking > 0 { LinkPurpose::Duty } else { LinkPurpose::Contact };
+        if (is_full && lacking == 0) || !node.may_dial(purpose) || (is_carried && now < self.retry_at) {
             return;
         }
         let unlinked = node.contacts.iter().filter(|contact| {
             let is_its_turn = node.id() < contact.id() || now > contact.learned_at + COURTESY;
-            let is_willing = now >= contact.dial_after && !contact.card.is(Flag::Full) && !contact.feed.starved;
+            let is_willing =
+                now >= contact.dial_after && (lacking > 0 || !contact.card.is(Flag::Full)) && !contact.feed.starved;
             contact.feed.hops > 1
                 && is_willing
                 && is_its_turn
@@ -61,11 +72,18 @@ impl Linking {
         });
         let mut wanted: Vec<_> = unlinked.map(|contact| (node.spot.distance(&contact.spot), contact.id())).collect();
         wanted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        for (_, id) in wanted.into_iter().take(if is_carried { 1 } else { DIALS_PER_TICK }) {
+        let most = if is_carried {
+            1
+        } else if lacking > 0 {
+            lacking
+        } else {
+            DIALS_PER_TICK
+        };
+        for (_, id) in wanted.into_iter().take(most) {
             self.retry_at = now + RETRY_WITHOUT_PATH;
             let path =
                 self.path(node, smallvec![id], node.contacts.find(id).map_or(0, |contact| contact.feed.hops.into()));
-            if node.dial(id, LinkPurpose::Contact, path).is_none() {
+            if node.dial(id, purpose, path).is_none() {
                 break;
             }
         }

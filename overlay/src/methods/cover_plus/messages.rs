@@ -85,7 +85,7 @@ pub(super) struct Report {
     pub(super) avatar: Lead,
     /// Whom it knows already. Without this it is only registered, and meets nobody.
     pub(super) known: Option<Digest>,
-    /// It has just joined or jumped, so even the covered avatars around it do not know it.
+    /// It has just joined or jumped and met nobody, so any avatars around it are covered ones.
     pub(super) fresh: bool,
     /// The avatar wants a [`Letter::Serving`] from its supernode.
     pub(super) ack: bool,

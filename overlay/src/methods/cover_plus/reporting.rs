@@ -157,7 +157,11 @@ impl Reporting {
 
     fn report(&mut self, node: &mut Node, post: &mut Post, route: Route, ack: bool, to_meet: bool) -> bool {
         self.last = Some((node.now, node.spot));
-        let fresh = self.fresh_reports > 0 && node.settings.mechanisms.cell_reporters;
+        // Any one neighbour leads to the rest, and the first report nearly always brings one.
+        let is_alone =
+            || !node.contacts.iter().any(|contact| node.spot.ground_distance(&contact.spot) <= node.spot.watch());
+        let fresh =
+            (1..FRESH_REPORTS).contains(&self.fresh_reports) && node.settings.mechanisms.cell_reporters && is_alone();
         let known = to_meet.then(|| Digest::of(node, DIGEST_BYTES));
         post.send(node, route, Letter::Report(Report { avatar: own_lead(node), known, fresh, ack, confirm: false }))
     }

@@ -21,8 +21,8 @@ const REACH: f32 = 1.1;
 /// The smallest region may hold more than MNUA avatars, up to this many.
 const MAX_MARKS: usize = 256;
 /// The most introductions for one report, and the most neighbours asked on a newcomer's behalf.
-const MEETS: usize = 8;
-const SEEKS: usize = 4;
+const MEETS: usize = 3;
+const SEEKS: usize = 3;
 /// A reporter that knows this many of those in its range will hear of the rest from them, so it meets only one more.
 const WELL_CONNECTED: usize = 12;
 /// A mark is dropped if its avatar misses a report by this much.
@@ -97,7 +97,7 @@ impl Tree {
     /// Turns a leaf into four, all served here until they are handed over. False if it is as small as regions get.
     pub(super) fn split(&mut self, node: &Node, region: Region) -> bool {
         let is_divisible =
-            region.side(node.size()) >= 1.5 * WATCH * node.world.aoi as f32 && region.depth() < Region::MAX_DEPTH;
+            region.side(node.size()) >= 2.0 * WATCH * node.world.aoi as f32 && region.depth() < Region::MAX_DEPTH;
         let has_room = self.roles.len() + 4 <= super::MAX_ROLES;
         let Some(role) = self.roles.get_mut(&region).filter(|_| is_divisible && has_room) else { return false };
         role.since = node.now;
