@@ -10,6 +10,7 @@ import {
   startLoader,
   startSwarm,
   until,
+  untilAllSeeEachOther,
 } from "../browser/harness/index.js";
 import { deploy } from "./deployment.js";
 import { buildInternet, CORE, NO_UDP, ORDINARY_NAT, SYMMETRIC_NAT } from "./internet.js";
@@ -32,14 +33,15 @@ test("browser and native peers see each other from behind routers", async (t) =>
   const browsers = await Promise.all(homes.slice(0, 2).map(({ wrap }) => launchChromium(t, { wrap })));
   const programs = await Promise.all(homes.slice(2).map(({ wrap }) => wrap(BINARY)));
 
+  async function startPublicLoader(t, servers) {
+    const loader = await startLoader(t, [], { listen: `${CORE}:0`, config: servers(await site.text("nearmesh.toml")) });
+    return { ...loader, pageUrl: `${loader.url}/healthz` };
+  }
+
   for (const { name, router, servers, direct } of CASES) {
     await t.test(name, async (t) => {
       await Promise.all(homes.map((home) => home.setRouter(router)));
-      const loader = await startLoader(t, [], {
-        listen: `${CORE}:0`,
-        config: servers(await site.text("nearmesh.toml")),
-      });
-      loader.pageUrl = `${loader.url}/healthz`;
+      const loader = await startPublicLoader(t, servers);
       await Promise.all(programs.map((program, y) => startSwarm(t, loader, [], { standing: [{ x: 50, y }], program })));
       const tabs = await Promise.all(
         browsers.map((browser, y) => openPeer(browser, loader, { position: { x: 52, y } })),
@@ -53,7 +55,8 @@ test("browser and native peers see each other from behind routers", async (t) =>
       await until("all four see each other by the expected routes", async () => {
         world = await (await fetch(`${loader.url}/api/worlds/main`, { headers })).json();
         const { scored, missed_pairs: missed, routes } = world;
-        return scored === 4 && missed === 0 && routes.direct === direct && (direct === 12 || routes.loader > 0);
+        const seen = Object.values(routes).reduce((sum, count) => sum + count);
+        return scored === 4 && missed === 0 && seen === 12 && routes.direct === direct;
       });
 
       const [first, second] = tabs;
@@ -64,4 +67,11 @@ test("browser and native peers see each other from behind routers", async (t) =>
       for (const tab of tabs) assert.equal((await nearbyIds(tab)).length, 3);
     });
   }
+
+  await t.test("two homes whose tabs can link only among themselves are still one world", async (t) => {
+    await Promise.all(homes.map((home) => home.setRouter(SYMMETRIC_NAT)));
+    const loader = await startPublicLoader(t, stunOnly);
+    const tabs = await Promise.all([...browsers, ...browsers].map((browser) => openPeer(browser, loader)));
+    await untilAllSeeEachOther(tabs);
+  });
 });
