@@ -6,6 +6,7 @@ import {
   BINARY,
   launchChromium,
   nearbyIds,
+  openApiPage,
   openPeer,
   startLoader,
   startSwarm,
@@ -71,7 +72,10 @@ test("browser and native peers see each other from behind routers", async (t) =>
   await t.test("two homes whose tabs can link only among themselves are still one world", async (t) => {
     await Promise.all(homes.map((home) => home.setRouter(SYMMETRIC_NAT)));
     const loader = await startPublicLoader(t, stunOnly);
-    const tabs = await Promise.all([...browsers, ...browsers].map((browser) => openPeer(browser, loader)));
+    const tabs = await Promise.all([...browsers, ...browsers].map((browser) => openApiPage(browser, loader)));
+    // At one moment, so that each has a link to its housemate before it would turn to the loader.
+    const enter = async (server) => (globalThis.me = await nearmesh.join({ server })).id;
+    await Promise.all(tabs.map(async (tab) => (tab.id = await tab.evaluate(enter, loader.url))));
     await untilAllSeeEachOther(tabs);
   });
 });

@@ -33,7 +33,7 @@ pub(crate) struct NetworkFlags {
 impl NetworkFlags {
     pub(crate) fn network(&self) -> Network {
         let &Self { latency, jitter, loss, link_setup, blocked_pairs, .. } = self;
-        Network { latency, jitter, loss, link_setup, blocked_pairs }
+        Network { latency, jitter, loss, link_setup, blocked_pairs, ..Network::default() }
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Network {
     pub link_setup: Duration,
     /// The share of pairs whose link can never open. Default 0.
     pub blocked_pairs: f64,
+    /// Peers are dealt out in turn over this many sites, and a link opens only within one. Default 1.
+    pub sites: usize,
 }
 
 impl Default for Network {
@@ -29,6 +31,7 @@ impl Default for Network {
             loss: 0.0,
             link_setup: Duration::from_millis(300),
             blocked_pairs: 0.0,
+            sites: 1,
         }
     }
 }

@@ -97,12 +97,12 @@ impl Node {
         }
     }
 
-    /// Only a peer with no other way in leans on the loader.
+    /// Only a peer that may have no other way in leans on the loader.
     fn could_carry(&self, slot: Slot) -> bool {
         let link = &self.links[slot];
         let is_entry = link.handshake.dialled && matches!(link.handshake.path, Path::Loader) && !link.is_open();
         let is_connected = self.links.usable(self.now).any(|(_, other)| other.connection == Connection::Open);
-        is_entry && !is_connected && self.session.is_connected() && !self.is_published()
+        is_entry && (!is_connected || self.may_rule_island) && self.session.is_connected() && !self.is_published()
     }
 
     /// A link's connection failed, or the other end closed it.

@@ -86,7 +86,8 @@ impl Paths {
     /// Whether no link can ever open between two peers.
     pub(super) fn is_blocked(&self, a: usize, b: usize) -> bool {
         let pair = (a.min(b) as u64) << 32 | a.max(b) as u64;
-        ChaCha8Rng::seed_from_u64(self.blocking_seed ^ pair).random_bool(self.network.blocked_pairs)
+        !a.abs_diff(b).is_multiple_of(self.network.sites)
+            || ChaCha8Rng::seed_from_u64(self.blocking_seed ^ pair).random_bool(self.network.blocked_pairs)
     }
 
     pub(super) fn delay(&mut self) -> Duration {

@@ -45,6 +45,17 @@ impl Election {
         (self.own.term, self.own.root)
     }
 
+    /// Whether this is a new link's first beacon, and names the root that this peer has a way to without it.
+    pub(super) fn knows_already(&self, from: PeerId, beacon: Beacon) -> bool {
+        !self.heard.contains_key(&from) && self.hops().is_some() && (beacon.term, beacon.root) == self.reign()
+    }
+
+    /// Whether `peer` has a way to the root that does not lead through this one.
+    pub(super) fn is_independent(&self, peer: PeerId) -> bool {
+        let beacon = self.heard.get(&peer).filter(|beacon| (beacon.term, beacon.root) == self.reign());
+        beacon.zip(self.hops()).is_some_and(|(beacon, hops)| beacon.hops <= hops)
+    }
+
     pub(super) fn greet(&self, node: &mut Node, slot: Slot) {
         node.tell(slot, &Message::Beacon(self.own));
         // The answer also shows which links are dead, which matters most when the root is in doubt.

@@ -63,7 +63,7 @@ impl CoverPlus {
     fn tick(&mut self, node: &mut Node) {
         self.election.review(node);
         self.follow_election(node);
-        self.standing.tick(node, &mut self.post, self.election.is_root());
+        self.standing.tick(node, &mut self.post, &self.election);
         self.introductions.tick(node);
         self.reporting.tick(node, &mut self.post, &mut self.linking);
         self.report_if_due(node);
@@ -87,6 +87,9 @@ impl CoverPlus {
     fn hear(&mut self, node: &mut Node, from: PeerId, message: Message) {
         let Some(slot) = node.links.to(from) else { return };
         match message {
+            Message::Beacon(beacon) if self.election.knows_already(from, beacon) && standing::is_probe(node, slot) => {
+                node.close_link(slot);
+            }
             Message::Beacon(beacon) => self.election.hear(node, from, beacon),
             Message::Stand(standing) => node.links[slot].standing = standing,
             Message::Digest(known) => introductions::answer_digest(node, slot, &known),

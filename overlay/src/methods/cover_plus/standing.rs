@@ -6,6 +6,7 @@ use rand::seq::IteratorRandom;
 use smallvec::smallvec;
 
 use super::{
+    election::Election,
     messages::{Letter, Message},
     post::Post,
 };
@@ -72,7 +73,9 @@ impl Standing {
         }
     }
 
-    pub(super) fn tick(&mut self, node: &mut Node, post: &mut Post, is_root: bool) {
+    pub(super) fn tick(&mut self, node: &mut Node, post: &mut Post, election: &Election) {
+        let is_root = election.is_root();
+        node.may_rule_island = is_root;
         let (now, (least, most), count) = (node.now, bounds(node), standing_links(node).count());
         let is_linked =
             node.links.iter().any(|(_, link)| link.is_usable(now) || link.connection == Connection::Opening);
@@ -95,7 +98,7 @@ impl Standing {
             (self.walk_at, self.walk_gap) = (now + self.walk_gap, LAST_WALK_GAP.min(self.walk_gap.mul_f32(1.5)));
             walk(node, post, Trail::default(), WALK_STEPS);
         }
-        release_loader(node);
+        release_loader(node, election);
     }
 }
 
@@ -105,11 +108,21 @@ pub(super) fn relies_on_loader(node: &Node) -> bool {
         && !node.links.iter().any(|(_, link)| link.connection == Connection::Open)
 }
 
-/// Stops leaning on the loader once connections of its own hold it in the overlay.
-fn release_loader(node: &mut Node) {
-    let carried = node.links.iter().find(|(_, link)| link.connection == Connection::Absent && link.handshake.dialled);
-    if let Some((slot, _)) = carried
-        && node.links.usable(node.now).filter(|(_, link)| link.connection == Connection::Open).count() >= 2
+/// Whether the loader carries this link only to find out if the other end is on another island.
+pub(super) fn is_probe(node: &Node, slot: Slot) -> bool {
+    node.links[slot].carried && node.links[slot].handshake.dialled && !relies_on_loader(node)
+}
+
+/// Stops leaning on the loader once connections of its own hold it in the overlay. Peers behind one firewall have
+/// connections to each other, so a link stays while either end may need it to reach the root.
+fn release_loader(node: &mut Node, election: &Election) {
+    let connected = || node.links.usable(node.now).filter(|(_, link)| link.connection == Connection::Open);
+    let spare = node.links.iter().find(|(_, link)| {
+        link.connection == Connection::Absent && link.handshake.dialled && election.is_independent(link.peer)
+    });
+    if let Some((slot, _)) = spare
+        && connected().count() >= 2
+        && connected().any(|(_, link)| election.is_independent(link.peer))
     {
         node.close_link(slot);
     }
