@@ -44,7 +44,8 @@ export function paint(camera, { world, map, selected }, places, shows) {
   pen.fillRect(...project(world.origin), world.size * scale, world.size * scale);
   if (shows("regions")) paintRegions(sheet, map.regions);
   if (shows("cells")) paintCells(sheet, map.cells);
-  const area = Math.min(width, height) ** 2;
+  // Links that cross every cell would hide the cells.
+  const area = Math.min(width, height) ** 2 / (shows("cells") && map.cells.length > 0 ? 4 : 1);
   if (shows("overlay")) paintLinks(sheet, map, "overlay", "muted", area / 25);
   if (shows("near")) paintLinks(sheet, map, "near", "direct", area / 8);
   paintLinks(sheet, map, "loader", "relayed", area / 8);
@@ -90,7 +91,7 @@ function paintRegions({ pen, project, scale }, regions) {
 
 /** @type {(sheet: Sheet, cells: WorldMap["cells"]) => void} */
 function paintCells({ pen, project }, cells) {
-  stroke(pen, { colour: "accent", alpha: 0.45 }, () => {
+  stroke(pen, { colour: "accent", alpha: 0.7 }, () => {
     for (const cell of cells) {
       cell.forEach((corner, index) => line(pen, project(corner), project(cell[(index + 1) % cell.length])));
     }
@@ -149,7 +150,8 @@ function paintMisses({ pen, pixels, radius }, misses) {
   for (const current of [false, true]) {
     const pairs = misses.filter(([, , , ongoing]) => ongoing === current);
     const few = pairs.length <= 200;
-    stroke(pen, { colour: "bad", alpha: current ? 1 : 0.45, width: few ? 2 : 1 }, () => {
+    const faded = few ? 0.45 : 0.25;
+    stroke(pen, { colour: "bad", alpha: current ? 1 : faded, width: few ? 2 : 1 }, () => {
       for (const [observer, other] of pairs) {
         line(pen, pixels[observer], pixels[other]);
         if (few) circle(pen, pixels[observer], radius + 4);

@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, VecDeque},
     sync::Arc,
+    time::Duration,
 };
 
 use nearmesh_figures::{AvatarId, PeerCost, Rules, Summary, Tally};
@@ -75,6 +76,10 @@ impl Tracker {
     /// Scores another second. False if it is too soon for that.
     pub(super) fn tick(&mut self, now: Time) -> bool {
         let t = self.seconds(now);
+        if t < self.last_tick {
+            // The system's clock was set back. Carry on from here, rather than wait until it has caught up.
+            self.began = Some(now - Duration::from_secs_f64(self.last_tick));
+        }
         if t < self.last_tick + SHORTEST_TICK {
             return false;
         }

@@ -74,6 +74,16 @@ fn a_peer_that_never_reports_is_silent_unless_monitoring_is_off() {
 }
 
 #[test]
+fn scoring_goes_on_after_the_clock_is_set_back() {
+    let mut scene = Scene::pair();
+    scene.run(10);
+    scene.now = scene.now - Duration::from_secs(3600);
+    assert!(!scene.tracker.tick(scene.now));
+    scene.reports[1].listing = Some(Vec::new());
+    assert_eq!(states(&scene.run(5)), [Aware, Missing]);
+}
+
+#[test]
 fn a_lost_report_is_no_miss() {
     let mut scene = Scene::pair();
     scene.run(10);
