@@ -12,7 +12,7 @@ use nearmesh_overlay::{Method, Time, World, rendezvous::LobbyOutput};
 
 use crate::{network::Network, script::Step};
 
-const MAX_STEPS: usize = 40;
+const MAX_STEPS: usize = 20;
 const WARM_UP: Duration = Duration::from_millis(300);
 /// Long enough for the first timers that a bad message may have set.
 const COOL_DOWN: Duration = Duration::from_millis(600);

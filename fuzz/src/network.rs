@@ -121,13 +121,19 @@ impl Network {
             return bytes;
         }
         self.recording.push(bytes.clone());
-        if let Some(tampering) = self.tamperings.pop_front_if(|tampering| tampering.skip.is_multiple_of(16)) {
-            if let Some(choice) = tampering.recorded {
-                bytes.clone_from(&self.recording[usize::from(choice) % self.recording.len()]);
-            }
-            tampering.apply(&mut bytes);
-        } else if let Some(tampering) = self.tamperings.front_mut() {
+        let Some(tampering) = self.tamperings.front_mut() else { return bytes };
+        if !tampering.skip.is_multiple_of(16) {
             tampering.skip -= 1;
+            return bytes;
+        }
+        if let Some(choice) = tampering.recorded {
+            bytes.clone_from(&self.recording[usize::from(choice) % self.recording.len()]);
+        }
+        tampering.apply(&mut bytes);
+        if tampering.again.is_multiple_of(32) {
+            self.tamperings.pop_front();
+        } else {
+            tampering.again -= 1;
         }
         bytes
     }

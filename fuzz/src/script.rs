@@ -28,6 +28,8 @@ pub(crate) struct Tampering {
     pub(crate) skip: u8,
     /// Start from this earlier message in its place: a replay, or one meant for someone else.
     pub(crate) recorded: Option<u8>,
+    /// How many more messages get the same treatment.
+    pub(crate) again: u8,
     edits: Vec<Edit>,
 }
 
@@ -53,18 +55,18 @@ enum Edit {
 }
 
 impl Tampering {
-    pub(crate) fn apply(self, bytes: &mut Vec<u8>) {
-        for edit in self.edits {
+    pub(crate) fn apply(&self, bytes: &mut Vec<u8>) {
+        for edit in &self.edits {
             let length = bytes.len();
             // Odd places count from the end, so that one byte reaches both ends of a long message.
             let place = |at: u8| {
                 let distance = usize::from(at / 2).min(length);
                 if at.is_multiple_of(2) { distance } else { length - distance }
             };
-            match edit {
+            match *edit {
                 Edit::Set { at, value } => _ = bytes.get_mut(place(at)).map(|byte| *byte = value),
-                Edit::Splice { at, remove, insert } => {
-                    bytes.splice(place(at)..length.min(place(at) + usize::from(remove)), insert);
+                Edit::Splice { at, remove, ref insert } => {
+                    bytes.splice(place(at)..length.min(place(at) + usize::from(remove)), insert.iter().copied());
                 }
                 Edit::Saturate { at, bits, less, length_at } => {
                     let old = bytes[place(at)..].iter().position(|&byte| byte < 0x80).map_or(0, |last| last + 1);
