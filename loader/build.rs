@@ -5,7 +5,9 @@
 #[path = "../peer-wasm/js/bundle.rs"]
 mod bundle;
 
-use std::{env, path::PathBuf};
+use std::{env, io::Read, path::PathBuf};
+
+use flate2::{Compression, read::GzEncoder};
 
 const SOURCES: [&str; 8] = [
     "Cargo.toml",
@@ -39,5 +41,8 @@ fn build() -> bundle::Result<()> {
     }
     // Beside `build/`, so that builds, checks and lints of the loader share one build of the peer.
     let target_dir = out.ancestors().nth(3).ok_or("OUT_DIR is not in a target directory")?.join("wasm-peer");
-    bundle::write_module(&bundle::compile(&target_dir, &options)?, &out.join("web/nearmesh.js"))
+    let wasm = bundle::compile(&target_dir, &options)?;
+    bundle::write_module(&wasm, &out.join("web/nearmesh.js"), |wasm, gzipped| {
+        GzEncoder::new(wasm, Compression::best()).read_to_end(gzipped).map(drop)
+    })
 }

@@ -1,5 +1,7 @@
 //! Why an operation was refused.
 
+use std::fmt;
+
 use thiserror::Error;
 
 use crate::{Axis, Position, limits};
@@ -38,8 +40,8 @@ pub enum MoveError {
     /// The position lies outside the world's square. Clamp it to the world.
     #[error(
         "the position ({}, {}, {}) is outside the world, where x runs from {} to {} and {} from {} to {}",
-        position.x, position.y, position.z,
-        origin[0], origin[0] + size, if *up == Axis::Y { 'z' } else { 'y' }, origin[1], origin[1] + size
+        Metres(position.x), Metres(position.y), Metres(position.z), Metres(origin[0]), Metres(origin[0] + size),
+        if *up == Axis::Y { 'z' } else { 'y' }, Metres(origin[1]), Metres(origin[1] + size)
     )]
     OutsideWorld {
         /// What was asked for.
@@ -55,7 +57,10 @@ pub enum MoveError {
     #[error("a pose of {0} bytes is over the limit of {max}", max = limits::MAX_POSE)]
     PoseTooLarge(usize),
     /// The radius is outside what the world allows.
-    #[error("an AOI of {aoi} m is outside this world's range of {min} to {max} m", min = limits::MIN_AOI)]
+    #[error(
+        "an AOI of {} m is outside this world's range of {} to {} m",
+        Metres(*aoi), Metres(limits::MIN_AOI), Metres(*max)
+    )]
     AoiOutOfRange {
         /// What was asked for.
         aoi: f64,
@@ -110,4 +115,34 @@ pub enum SendError {
     /// The peer has left the world. Join again.
     #[error("this peer has left the world")]
     Closed,
+}
+
+/// A length in a message, to the micrometre. The formatter of `f64` would add 8 KB to a browser's download.
+pub(crate) struct Metres(pub(crate) f64);
+
+impl fmt::Display for Metres {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sign, micrometres) = (if self.0 < 0.0 { "-" } else { "" }, (self.0.abs() * 1e6).round() as u64);
+        match micrometres {
+            _ if self.0.is_nan() => f.write_str("NaN"),
+            u64::MAX => write!(f, "beyond {sign}1e13"),
+            _ => {
+                let digits = format!("{}.{:06}", micrometres / 1_000_000, micrometres % 1_000_000);
+                write!(f, "{sign}{}", digits.trim_end_matches('0').trim_end_matches('.'))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_read_as_they_were_written() {
+        for length in [0.0, 0.1, -0.000_002, 200.0, -50.25, 1e9, f64::NAN] {
+            assert_eq!(Metres(length).to_string(), length.to_string());
+        }
+        assert_eq!(Metres(f64::NEG_INFINITY).to_string(), "beyond -1e13");
+    }
 }

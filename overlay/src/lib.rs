@@ -25,6 +25,7 @@ pub mod rendezvous;
 pub mod report;
 mod saturation;
 mod settings;
+mod small_map;
 mod stats;
 mod time;
 mod upload;

@@ -3,14 +3,12 @@
 use std::{
     env,
     error::Error,
-    fs,
-    io::Read,
+    fs, io,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use flate2::{Compression, read::GzEncoder};
 use wasm_bindgen_cli_support::Bindgen;
 
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -22,6 +20,8 @@ pub(crate) fn compile(target_dir: &Path, options: &[&str]) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.args(["rustc", "--locked", "--package", "nearmesh-js", "--lib", "--crate-type", "cdylib"]);
     cargo.args(["--profile", "wasm", "--target", TARGET, "--target-dir"]).arg(target_dir).args(options);
+    // wasm-bindgen reads the section that lists the target's features, and removes the names itself.
+    cargo.args(["--", "-Cstrip=debuginfo"]);
     // The outer build's flags are for another target, and its wrapper may be Clippy.
     cargo.env("RUSTC", compiler()?).env("CARGO_ENCODED_RUSTFLAGS", "").env_remove("RUSTC_WORKSPACE_WRAPPER");
     cargo.env("CARGO_BUILD_BUILD_DIR", target_dir);
@@ -32,12 +32,13 @@ pub(crate) fn compile(target_dir: &Path, options: &[&str]) -> Result<PathBuf> {
 }
 
 /// Writes the wasm, its bindings and the wrapper as one ES module, so that no bundler or page has to find a second file.
-pub(crate) fn write_module(wasm: &Path, file: &Path) -> Result<()> {
+pub(crate) fn write_module(wasm: &Path, file: &Path, gzip: fn(&[u8], &mut Vec<u8>) -> io::Result<()>) -> Result<()> {
     let mut bindgen = Bindgen::new();
-    bindgen.input_path(wasm).no_modules(true)?.omit_default_module_path(true).remove_producers_section(true);
+    bindgen.input_path(wasm).no_modules(true)?.omit_default_module_path(true);
+    bindgen.remove_name_section(true).remove_producers_section(true);
     let mut bindings = bindgen.generate_output()?;
     let mut gzipped = Vec::new();
-    GzEncoder::new(&bindings.wasm_mut().emit_wasm()[..], Compression::best()).read_to_end(&mut gzipped)?;
+    gzip(&bindings.wasm_mut().emit_wasm(), &mut gzipped)?;
     let (wasm, wrapper) = (BASE64_STANDARD.encode(gzipped), include_str!("wrapper.js"));
     fs::create_dir_all(file.parent().ok_or("the module needs a file name")?)?;
     Ok(fs::write(file, format!("{}\nconst WASM = \"{wasm}\";\n\n{wrapper}", bindings.js()))?)

@@ -4,6 +4,13 @@ mod bundle;
 
 use std::{env, path::Path, process::ExitCode};
 
+/// Only our own crates: signatures would take several times as long.
+const SMALLEST: [&str; 3] = [
+    "--config=profile.wasm.package.nearmesh-overlay.opt-level='z'",
+    "--config=profile.wasm.package.nearmesh.opt-level='z'",
+    "--config=profile.wasm.package.nearmesh-js.opt-level='z'",
+];
+
 fn main() -> ExitCode {
     match build() {
         Ok(()) => ExitCode::SUCCESS,
@@ -15,6 +22,8 @@ fn main() -> ExitCode {
 }
 
 fn build() -> bundle::Result<()> {
-    let wasm = bundle::compile(&env::current_exe()?.with_file_name("wasm-npm"), &[])?;
-    bundle::write_module(&wasm, &Path::new(env!("CARGO_MANIFEST_DIR")).join("dist/nearmesh.js"))
+    let wasm = bundle::compile(&env::current_exe()?.with_file_name("wasm-npm"), &SMALLEST)?;
+    bundle::write_module(&wasm, &Path::new(env!("CARGO_MANIFEST_DIR")).join("dist/nearmesh.js"), |wasm, gzipped| {
+        zopfli::compress(zopfli::Options::default(), zopfli::Format::Gzip, wasm, gzipped)
+    })
 }

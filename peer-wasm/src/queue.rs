@@ -1,7 +1,7 @@
 //! Events that wait for the application.
 
 use std::{
-    collections::BTreeMap,
+    collections::VecDeque,
     task::{Poll, Waker},
 };
 
@@ -37,7 +37,8 @@ impl Topic {
 /// A queue that stays bounded although nobody reads it, and whose reader still ends up with the truth.
 #[derive(Default)]
 pub(crate) struct EventQueue {
-    events: BTreeMap<u64, Event>,
+    /// Each with its number, in rising order.
+    events: VecDeque<(u64, Event)>,
     newest: FxHashMap<Topic, u64>,
     pushed: u64,
     messages: usize,
@@ -51,8 +52,8 @@ impl EventQueue {
         let crowded = self.events.len() >= CROWDED;
         match &event {
             Event::Update(avatar) => {
-                if let Some(&place) = self.newest.get(&Topic::Update(avatar.id)) {
-                    self.events.insert(place, event);
+                if let Some(index) = self.newest.get(&Topic::Update(avatar.id)).and_then(|&number| self.find(number)) {
+                    self.events[index].1 = event;
                     return;
                 }
             }
@@ -71,12 +72,12 @@ impl EventQueue {
         }
         self.pushed += 1;
         self.newest.extend(Topic::of(&event).map(|topic| (topic, self.pushed)));
-        self.events.insert(self.pushed, event);
+        self.events.push_back((self.pushed, event));
         self.readers.drain(..).for_each(Waker::wake);
     }
 
     pub(crate) fn poll(&mut self, reader: Option<&Waker>) -> Poll<Option<Event>> {
-        let Some((place, event)) = self.events.pop_first() else {
+        let Some((number, event)) = self.events.pop_front() else {
             if self.closed {
                 return Poll::Ready(None);
             }
@@ -84,7 +85,7 @@ impl EventQueue {
             self.readers.extend(new_reader.cloned());
             return Poll::Pending;
         };
-        if let Some(topic) = Topic::of(&event).filter(|topic| self.newest.get(topic) == Some(&place)) {
+        if let Some(topic) = Topic::of(&event).filter(|topic| self.newest.get(topic) == Some(&number)) {
             self.newest.remove(&topic);
         }
         if let Event::Message { data, .. } = &event {
@@ -104,7 +105,12 @@ impl EventQueue {
     }
 
     fn cancel(&mut self, topic: Topic) -> bool {
-        self.newest.remove(&topic).and_then(|place| self.events.remove(&place)).is_some()
+        let index = self.newest.remove(&topic).and_then(|number| self.find(number));
+        index.and_then(|index| self.events.remove(index)).is_some()
+    }
+
+    fn find(&self, number: u64) -> Option<usize> {
+        self.events.binary_search_by_key(&number, |(number, _)| *number).ok()
     }
 }
 

@@ -5,12 +5,12 @@ mod outgoing;
 mod stream;
 mod table;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 pub(crate) use outgoing::{ENTRY, Queued, Sender};
 pub(crate) use table::{Links, Slot};
 
-use crate::{LinkId, LinkPurpose, PeerId, Time, bucket::Bucket, card::Spot, wire::Route};
+use crate::{LinkId, LinkPurpose, PeerId, Time, bucket::Bucket, card::Spot, small_map::SmallMap, wire::Route};
 
 /// A link that has left a prompt packet unanswered for this long, beyond its round trip, is routed around.
 const SUSPECT_AFTER: Duration = Duration::from_millis(900);
@@ -45,12 +45,12 @@ pub(crate) struct Handshake {
     pub(crate) began: Time,
     pub(crate) sent: u8,
     pub(crate) delivered: u8,
-    pub(crate) early: BTreeMap<u8, String>,
+    pub(crate) early: SmallMap<u8, String>,
 }
 
 impl Handshake {
     pub(crate) fn new(now: Time, attempt: Time, dialled: bool, purpose: LinkPurpose, path: Path) -> Self {
-        Self { attempt, dialled, purpose, path, began: now, sent: 0, delivered: 0, early: BTreeMap::new() }
+        Self { attempt, dialled, purpose, path, began: now, sent: 0, delivered: 0, early: SmallMap::default() }
     }
 }
 

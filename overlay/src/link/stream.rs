@@ -1,8 +1,11 @@
 //! A link's control frames, as numbered chunks that arrive in order and once.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
-use crate::wire::{self, Control};
+use crate::{
+    small_map::SmallMap,
+    wire::{self, Control},
+};
 
 /// A chunk takes further frames up to this size, so that it usually fits one UDP datagram.
 const CHUNK: usize = 1000;
@@ -58,7 +61,7 @@ impl Writer {
 #[derive(Default)]
 pub(crate) struct Reader {
     next_index: u32,
-    early: BTreeMap<u32, Vec<u8>>,
+    early: SmallMap<u32, Vec<u8>>,
 }
 
 impl Reader {

@@ -1,6 +1,6 @@
 //! Unreliable messages: cut into pieces that are sent once, and put together if all of them come.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use super::{
     LARGEST_MESSAGE,
@@ -8,7 +8,7 @@ use super::{
     outbox::Letter,
     parcel::{Piece, RELAYED_CHUNK},
 };
-use crate::{PeerId, Time};
+use crate::{PeerId, Time, small_map::SmallMap};
 
 /// A message is given up when no piece of it could leave for this long.
 const STALE: Duration = Duration::from_secs(1);
@@ -47,12 +47,12 @@ impl Datagram {
 /// Unreliable messages of which some pieces have come.
 #[derive(Default)]
 pub(super) struct Assembly {
-    partial: BTreeMap<(PeerId, u64), Partial>,
+    partial: SmallMap<(PeerId, u64), Partial>,
 }
 
 #[derive(Default)]
 struct Partial {
-    pieces: BTreeMap<u16, Vec<u8>>,
+    pieces: SmallMap<u16, Vec<u8>>,
     grew_at: Time,
 }
 
@@ -73,19 +73,16 @@ impl Assembly {
 
     fn add(&mut self, now: Time, from: PeerId, piece: &Piece) -> Option<Vec<u8>> {
         let key = (from, piece.message);
-        let partial = self.partial.entry(key).or_default();
+        let partial = self.partial.get_or_insert_with(key, Partial::default);
         partial.grew_at = now;
         partial.pieces.insert(piece.index, piece.bytes.clone());
         if partial.pieces.len() == usize::from(piece.count) {
             return Some(self.partial.remove(&key)?.pieces.into_values().flatten().collect());
         }
-        let own = self.partial.range((from, 0)..=(from, u64::MAX));
-        let surplus = if own.clone().count() > MAX_PARTIAL_PER_SENDER {
-            own.min_by_key(|(_, partial)| partial.grew_at)
-        } else {
-            self.partial.iter().min_by_key(|(_, partial)| partial.grew_at).filter(|_| self.partial.len() > MAX_PARTIAL)
-        };
-        if let Some((&key, _)) = surplus {
+        let has_too_many = self.partial.iter().filter(|(key, _)| key.0 == from).count() > MAX_PARTIAL_PER_SENDER;
+        let candidates = self.partial.iter().filter(|(key, _)| key.0 == from || !has_too_many);
+        let stalest = candidates.min_by_key(|(_, partial)| partial.grew_at).map(|(&key, _)| key);
+        if let Some(key) = stalest.filter(|_| has_too_many || self.partial.len() > MAX_PARTIAL) {
             self.partial.remove(&key);
         }
         None

@@ -1,6 +1,6 @@
 //! The receiving ends of streams, and their credit.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -9,7 +9,7 @@ use super::{
     mailbox::Mailbox,
     parcel::{Ack, DIRECT_CHUNK, LENGTH_PREFIX, MAX_HELD, Segment},
 };
-use crate::{PeerId, Time};
+use crate::{PeerId, Time, small_map::SmallMap};
 
 const MAX_STREAMS: usize = 2048;
 /// Credit that a sender gets unasked, so that a short message waits for nothing.
@@ -31,7 +31,7 @@ struct Stream {
     /// What has arrived of it, its length first.
     partial: Vec<u8>,
     /// Segments beyond a gap, by offset.
-    held: BTreeMap<u64, Vec<u8>>,
+    held: SmallMap<u64, Vec<u8>>,
     want: u64,
     credit: u64,
     heard_at: Time,
@@ -131,9 +131,8 @@ impl Stream {
             self.held.insert(*offset, bytes.clone());
         }
         while let received = self.received()
-            && let Some(first) = self.held.first_entry().filter(|first| *first.key() <= received)
+            && let Some((offset, bytes)) = self.held.pop_first_if(|&offset| offset <= received)
         {
-            let (offset, bytes) = first.remove_entry();
             self.append(now, offset, &bytes);
         }
         true

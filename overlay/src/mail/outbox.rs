@@ -1,10 +1,6 @@
 //! Messages that have no outcome yet.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +11,7 @@ use super::{
     parcel::{Ack, Frame, Piece},
     turns::{Job, Turns},
 };
-use crate::{Delivery, MessageId, PeerId, SendError, Time};
+use crate::{Delivery, MessageId, PeerId, SendError, Time, small_map::SmallMap};
 
 /// The most that may wait for one receiver, for all of them, and in messages.
 const MAX_STREAM_BYTES: u64 = 32 * 1024 * 1024;
@@ -31,9 +27,9 @@ pub(super) struct Letter {
 }
 
 pub(super) struct Outbox {
-    streams: BTreeMap<PeerId, Stream>,
+    streams: SmallMap<PeerId, Stream>,
     /// No queue here is empty.
-    datagrams: BTreeMap<PeerId, VecDeque<Datagram>>,
+    datagrams: SmallMap<PeerId, VecDeque<Datagram>>,
     ledger: Ledger,
     progress_at: Time,
     due_at: Time,
@@ -101,11 +97,11 @@ impl Outbox {
         let letter = self.ledger.admit(data)?;
         let id = letter.id;
         let due_at = if delivery == Delivery::Reliable {
-            let stream = self.streams.entry(to).or_insert_with(|| Stream::new(now));
+            let stream = self.streams.get_or_insert_with(to, || Stream::new(now));
             stream.push(now, letter);
             stream.due_at()
         } else {
-            let queue = self.datagrams.entry(to).or_default();
+            let queue = self.datagrams.get_or_insert_with(to, VecDeque::new);
             queue.push_back(Datagram::new(now, letter));
             queue[0].stale_at()
         };
@@ -125,7 +121,7 @@ impl Outbox {
     }
 
     pub(super) fn has_datagram(&self, to: PeerId) -> bool {
-        self.datagrams.contains_key(&to)
+        self.datagrams.get(&to).is_some()
     }
 
     pub(super) fn next_piece(&mut self, now: Time, to: PeerId, mailbox: &mut Mailbox) -> Option<Piece> {
@@ -165,9 +161,13 @@ impl Outbox {
     }
 
     pub(super) fn abandon_all(&mut self, cause: &SendError, mailbox: &mut Mailbox) {
-        while let Some(&to) = self.streams.keys().chain(self.datagrams.keys()).next() {
+        while let Some(to) = self.first_receiver() {
             self.abandon(to, cause, mailbox);
         }
+    }
+
+    fn first_receiver(&self) -> Option<PeerId> {
+        self.streams.iter().map(|(&to, _)| to).chain(self.datagrams.iter().map(|(&to, _)| to)).next()
     }
 
     pub(super) fn handle_timeout(&mut self, now: Time, turns: &mut Turns, mailbox: &mut Mailbox) {

@@ -4,6 +4,7 @@ use thiserror::Error;
 
 use crate::{
     Method, World,
+    error::Metres,
     limits::{MAX_EXTENT, MIN_AOI},
 };
 
@@ -27,21 +28,23 @@ impl World {
     /// Checks that every setting is in range.
     pub fn check(&self) -> Result<(), WorldError> {
         let refuse = |key, expected| Err(WorldError { key, expected });
+        let from = |least| format!("from {} to {} metres", Metres(least), Metres(MAX_EXTENT));
         let fits_a_url = self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
         if !fits_a_url || !(1..=MAX_NAME).contains(&self.name.len()) {
             return refuse("name", format!("1 to {MAX_NAME} letters, digits, hyphens or underscores"));
         }
         if !(MIN_SIZE..=MAX_EXTENT).contains(&self.size) {
-            return refuse("size", format!("from {MIN_SIZE} to {MAX_EXTENT} metres"));
+            return refuse("size", from(MIN_SIZE));
         }
         if !self.origin.iter().all(|corner| corner.abs() <= MAX_ORIGIN) {
-            return refuse("origin", format!("within {MAX_ORIGIN} metres of zero"));
+            return refuse("origin", format!("within {} metres of zero", Metres(MAX_ORIGIN)));
         }
         if !(MIN_AOI..=MAX_EXTENT).contains(&self.max_aoi) {
-            return refuse("max_aoi", format!("from {MIN_AOI} to {MAX_EXTENT} metres"));
+            return refuse("max_aoi", from(MIN_AOI));
         }
         if self.check_aoi(self.aoi).is_err() {
-            return refuse("aoi", format!("from {MIN_AOI} metres to the largest AOI, which is {}", self.max_aoi));
+            let (least, most) = (Metres(MIN_AOI), Metres(self.max_aoi));
+            return refuse("aoi", format!("from {least} metres to the largest AOI, which is {most}"));
         }
         if self.mnua == 0 {
             return refuse("mnua", "at least 1".into());
