@@ -2,6 +2,7 @@
 
 mod flags;
 mod progress;
+mod reproduce;
 mod results;
 mod serve;
 mod sim;
@@ -39,6 +40,8 @@ enum Command {
     Swarm(Box<swarm::Args>),
     /// Simulate a world in virtual time; one seed gives one result
     Sim(Box<sim::Args>),
+    /// Rerun both published studies with all four methods, and write a report
+    Reproduce(reproduce::Args),
 }
 
 /// Marks an error as the caller's, for exit code 2: `bail!(WrongCall(message))`.
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logs(cli.log_json);
     let outcome = match cli.command {
+        Command::Reproduce(args) => reproduce::run(args),
         Command::Serve(args) => serve::run(*args),
         Command::Swarm(args) => swarm::run(*args),
         Command::Sim(args) => sim::run(*args),

@@ -11,6 +11,10 @@ impl Progress {
         Self(ProgressBar::no_length().with_finish(ProgressFinish::AndClear))
     }
 
+    pub(crate) fn is_hidden(&self) -> bool {
+        self.0.is_hidden()
+    }
+
     /// Shows a run at `now` of `end`, with the figures of its newest iteration.
     pub(crate) fn show(&self, now: Time, end: Time, newest: Option<&Iteration>) {
         let [done, whole] = [now, end].map(|time| (time - Time::ZERO).as_secs());

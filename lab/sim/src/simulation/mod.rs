@@ -168,6 +168,11 @@ impl Simulation {
         self.recorder.finish(self.now)
     }
 
+    /// Changes what work costs from now on. Peers stay on the processors that they have.
+    pub fn set_cpu(&mut self, cpu: Cpu) {
+        self.costs = Cpu { peers: self.costs.peers, ..cpu };
+    }
+
     /// Adds an avatar with this script, and returns its number.
     pub fn add(&mut self, script: Script) -> usize {
         let number = self.nodes.len();

@@ -1,0 +1,76 @@
+//! Staleness by distance in a crowd far beyond the link budget.
+
+use std::time::Duration;
+
+use nearmesh_figures::Samples;
+use nearmesh_sim::Config;
+
+use crate::{
+    document::{Cell, Chart, Content, Exhibit, Scale, Section, Series, Source, Table},
+    lab::Lab,
+    runs::Column,
+    spread::Spread,
+};
+
+const PERIOD: Duration = Duration::from_millis(150);
+const METRES_A_SECOND: f64 = 1.0;
+
+pub(super) fn section(lab: &Lab) -> Section {
+    let peers = lab.effort.crowd_peers;
+    let mut config = Config::default();
+    (config.world.size, config.workload.peers) = ((peers as f64).sqrt(), peers);
+    (config.workload.period, config.workload.step) = (PERIOD, Some(METRES_A_SECOND * PERIOD.as_secs_f64()));
+    config.workload.iterations = lab.effort.crowd_moves;
+    let runs = lab.runs(&config);
+
+    let series = |(name, quantile): (&str, f64)| {
+        let point = |metre: usize| {
+            let at = |samples: &Samples| samples.quantile_ms(quantile);
+            let values = runs.0.iter().filter_map(|run| run.staleness_by_distance.get(metre).and_then(at));
+            Some((metre as f64 + 0.5, Spread::of(values)?))
+        };
+        let points = (0..config.world.aoi as usize).filter_map(point).collect();
+        Series { name: name.into(), points, saturated: runs.saturated() }
+    };
+    let chart = Chart {
+        title: format!("{peers} avatars, one a square metre (simulated)"),
+        x_label: "distance, m",
+        y_label: "staleness, ms",
+        scale: Scale::FromZero,
+        series: [("median", 0.5), ("p95", 0.95)].map(series).into(),
+    };
+    let columns = [Column::AWARENESS, Column::GHOST, Column::STALENESS, Column::MOST_LINKS, Column::UPLOAD];
+    let totals = Table {
+        head: ["Method"].into_iter().chain(columns.map(|column| column.name)).map(String::from).collect(),
+        rows: vec![
+            [Cell::text(config.world.method)].into_iter().chain(columns.map(|column| runs.cell(column))).collect(),
+        ],
+    };
+    let text = format!(
+        "{peers} avatars at one a square metre walk at 1 m/s on the wide-area network, under `cover-plus` with every \
+         default. Each has up to about 300 others in its AOI and at most 32 links, so most positions reach it through \
+         relays. They make {} moves {PERIOD:?} apart.",
+        lab.effort.crowd_moves
+    );
+    let exhibit = |name: &str, title: &str, caption: &str, content| Exhibit {
+        name: name.into(),
+        title: title.into(),
+        source: Source::Simulated,
+        caption: caption.into(),
+        content,
+    };
+    Section {
+        title: "A crowd beyond the link budget",
+        text: vec![text],
+        exhibits: vec![
+            exhibit(
+                "crowd",
+                "Staleness by distance",
+                "Each point is a ring one metre wide.",
+                Content::Charts(vec![chart]),
+            ),
+            exhibit("crowd-totals", "The crowd as a whole", "With the grace of 250 ms.", Content::Table(totals)),
+        ],
+        claims: Vec::new(),
+    }
+}
