@@ -87,7 +87,7 @@ async fn compare(methods: &[Method]) -> anyhow::Result<()> {
     println!("Loopback: latency {:.2?}, link set-up {:.0?}\n", network.latency, network.link_setup);
     println!("| Method | Awareness, real | Simulated | Messages a move, real | Simulated | Cores | Agree |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | --- |");
-    let (workload, mut all_agree) = (Workload::default(), true);
+    let (workload, mut all_agree) = (Workload { iterations: 40, ..Workload::default() }, true);
     for &method in methods {
         let world = world(World::default().size, method);
         let Report { outcome, machine, .. } = run_real(&world, workload, Budgets::default()).await?;

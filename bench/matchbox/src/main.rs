@@ -39,7 +39,7 @@ enum System {
 #[derive(Parser)]
 struct Args {
     /// The populations
-    #[arg(long, value_delimiter = ',', default_value = "25,50,60,70,80,100,200,300,400,500,600,700,800,1000")]
+    #[arg(long, value_delimiter = ',', default_value = "30,40,50,60,70,100,200,300,400,500,600,700,800,1000")]
     peers: Vec<usize>,
     /// Time between an avatar's moves
     #[arg(long, default_value = "2.1s")]

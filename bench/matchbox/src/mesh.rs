@@ -1,6 +1,7 @@
 //! One population in a full mesh, scored by the recorder that scores nearmesh.
 
 use std::{
+    ops::Range,
     sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
@@ -19,7 +20,7 @@ use crate::player::Player;
 
 /// How long a newcomer may take over its links before the next one joins anyway.
 const PATIENCE: Duration = Duration::from_secs(2);
-const LAST_LINKS: Duration = Duration::from_secs(20);
+const LAST_LINKS: Duration = Duration::from_secs(10);
 const SETTLING: Duration = Duration::from_secs(3);
 
 /// What all players write to.
@@ -48,10 +49,11 @@ impl Run {
         ledger.recorder.event(self.now(), avatar, kind);
     }
 
-    /// Waits until the first `players` are all linked to each other, or for `patience`.
-    async fn await_links(&self, players: usize, patience: Duration) -> bool {
+    /// Waits until each of `players` is linked to all who have joined, or for `patience`.
+    async fn await_links(&self, players: Range<usize>, patience: Duration) -> bool {
         let deadline = Instant::now() + patience;
-        let linked = || self.ledger().stats[..players].iter().all(|stats| stats.links as usize + 1 >= players);
+        let linked =
+            || self.ledger().stats[players.clone()].iter().all(|stats| stats.links as usize + 1 >= players.end);
         while !linked() && Instant::now() < deadline {
             sleep(Duration::from_millis(20)).await;
         }
@@ -76,9 +78,9 @@ pub(crate) async fn run(room: &str, peers: usize, period: Duration, iterations: 
     for (number, script) in plan.scripts.iter().enumerate() {
         run.record(number, EventKind::Join { position: script.join.position, aoi: world.aoi });
         tokio::spawn(Player::new(run.clone(), number, script.clone(), world.aoi).play(room.into(), begun.clone()));
-        run.await_links(number + 1, PATIENCE).await;
+        run.await_links(number..number + 1, PATIENCE).await;
     }
-    if !run.await_links(peers, LAST_LINKS).await {
+    if !run.await_links(0..peers, LAST_LINKS).await {
         eprintln!("some links of the mesh of {peers} did not open");
     }
     sleep(SETTLING).await;

@@ -47,7 +47,7 @@ pub struct Cpu {
     pub packet: Duration,
     /// Handling one of the messages in a packet.
     pub message: Duration,
-    /// Opening a link, at each end.
+    /// Opening a link and later closing it, at each end.
     pub link: Duration,
     /// Keeping a link for a second, at each end.
     pub link_second: Duration,
@@ -68,10 +68,10 @@ impl Cpu {
 impl Default for Cpu {
     fn default() -> Self {
         Self {
-            packet: Duration::from_micros(70),
+            packet: Duration::from_micros(64),
             message: Duration::from_micros(1),
-            link: Duration::from_micros(2500),
-            link_second: Duration::from_micros(150),
+            link: Duration::from_micros(4900),
+            link_second: Duration::from_micros(36),
             ..Self::FREE
         }
     }

@@ -10,20 +10,23 @@ use nearmesh_figures::EventKind;
 use nearmesh_overlay::Time;
 use nearmesh_sim::{Plan, Recorder, Script, TraceSink, Waypoint};
 use rustc_hash::FxHashMap;
-use tokio::task::JoinSet;
+use tokio::{runtime::Handle, task::JoinSet};
 use tracing::info;
 
 use crate::{
     Failure, Report, Stage, Swarm,
-    machine::Gauge,
+    machine::Cores,
     member::{self, Journal, Note},
 };
 
 const WATCH_PERIOD: Duration = Duration::from_millis(100);
-/// A newcomer opens a dozen links at 5 ms of CPU each, so that this pace takes about a core.
+/// A newcomer opens a dozen links at 10 ms of CPU each, so this pace can fill two cores.
 const JOIN_GAP: Duration = Duration::from_millis(50);
 const HYBRID_JOIN_GAP: Duration = Duration::from_millis(20);
-/// Joins that may be under way at once. A machine that falls behind is given time.
+/// While more than this share of the cores is busy, the next join waits, for this long at most.
+const BUSY: f64 = 0.75;
+const LONGEST_JOIN_GAP: Duration = Duration::from_millis(300);
+/// Joins that may be under way at once.
 const MOST_JOINING: usize = 8;
 /// Peers have settled once fewer than this share of them open a link in a second.
 const CALM: f64 = 0.05;
@@ -65,7 +68,7 @@ pub(crate) struct Conductor {
     agenda: BinaryHeap<Reverse<(Time, usize)>>,
     journal: Journal,
     recorder: Recorder,
-    gauge: Gauge,
+    cores: Cores,
     departures: JoinSet<()>,
 }
 
@@ -90,22 +93,23 @@ impl Conductor {
             joined: 0,
             agenda: BinaryHeap::new(),
             journal: Journal::new(),
-            gauge: Gauge::start(),
+            cores: Cores::start(),
             departures: JoinSet::new(),
         }
     }
 
-    /// Returns once every peer has been told to leave, with the tasks that wait for their goodbyes.
-    pub(crate) fn run(mut self, mut watch: impl FnMut(Stage) -> ControlFlow<()>) -> (Report, JoinSet<()>) {
+    /// Returns once every peer has said goodbye.
+    pub(crate) fn run(mut self, mut watch: impl FnMut(Stage) -> ControlFlow<()>) -> Report {
         let halt = self.conduct(&mut watch).err();
         self.read_peers();
-        let (machine, outcome) = (self.gauge.read(), self.recorder.finish(self.now));
+        let (machine, outcome) = (self.cores.read(), self.recorder.finish(self.now));
         for (peer, _) in self.members.into_iter().filter_map(|member| member.peer) {
             self.departures.spawn(peer.leave());
         }
+        Handle::current().block_on(self.departures.join_all());
         let complete = halt.is_none();
         let failure = if let Some(Halt::Failed(failure)) = halt { Some(failure) } else { None };
-        (Report { outcome, machine, complete, failure }, self.departures)
+        Report { outcome, machine, complete, failure }
     }
 
     fn conduct(&mut self, watch: Watch) -> Result<(), Halt> {
@@ -131,13 +135,15 @@ impl Conductor {
     fn gather(&mut self, watch: Watch) -> Result<(), Halt> {
         let peers = self.members.len();
         let gap = if self.swarm.hybrid { HYBRID_JOIN_GAP } else { JOIN_GAP };
-        let mut started = 0;
+        let (mut started, mut latest) = (0, Time::ZERO);
         while self.joined < peers {
             self.stage = Stage::Joining { joined: self.joined, peers };
             self.wait_until(self.now + gap, watch)?;
-            if started < peers.min(self.joined + MOST_JOINING) {
+            let machine = self.cores.read();
+            let busy = machine.saturated || machine.cores_used > BUSY * machine.cores as f64;
+            if started < peers.min(self.joined + MOST_JOINING) && (!busy || self.now - latest > LONGEST_JOIN_GAP) {
                 self.take_step(started)?;
-                started += 1;
+                (started, latest) = (started + 1, self.now);
             }
         }
         info!("all {peers} peers have joined");
@@ -246,6 +252,7 @@ impl Conductor {
                 EventKind::Quit
             }
             (_, None) => {
+                let _core = self.cores.enter(number);
                 let newcomer = member::start(&self.swarm, self.hub.clone(), &self.journal, number, script.join)
                     .map_err(|error| Halt::Failed(Failure::Join(script.name.clone(), error)))?;
                 let id = newcomer.id();
@@ -271,7 +278,7 @@ impl Conductor {
         self.read_peers();
         if !self.recorder.is_counting() {
             self.peers().for_each(internal::reset_peaks);
-            self.gauge = Gauge::start();
+            self.cores.read();
         }
         self.recorder.cut(self.now);
     }

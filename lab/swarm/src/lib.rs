@@ -86,7 +86,7 @@ impl Swarm {
         Ok(world)
     }
 
-    /// Follows `plan` in `world`, with the peers on the current runtime, and leaves. A generated workload begins once
+    /// Follows `plan` in `world`, on threads of its own, and leaves. A generated workload begins once
     /// its peers have joined and settled. `watch` is called ten times a second, and may end the run.
     pub async fn run(
         self,
@@ -98,10 +98,8 @@ impl Swarm {
         if !self.hybrid {
             machine::make_room_for_links(plan.scripts.len(), self.peer.budgets.max_links);
         }
-        // On a thread of its own, so that a saturated runtime delays neither the moves nor the measuring.
+        // On a thread of its own, so that saturated peers delay neither the moves nor the measuring.
         let conduct = move || Conductor::new(self, world, plan, trace).run(watch);
-        let (report, departures) = tokio::task::spawn_blocking(conduct).await.expect("the conductor does not panic");
-        departures.join_all().await;
-        report
+        tokio::task::spawn_blocking(conduct).await.expect("the conductor does not panic")
     }
 }

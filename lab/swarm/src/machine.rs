@@ -1,14 +1,15 @@
-//! Whether the machine keeps up.
+//! The machine's cores, and whether they keep up.
 
 use std::{
     num::NonZero,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
 use cpu_time::ProcessTime;
 use nearmesh_figures::Samples;
 use serde::Serialize;
+use tokio::runtime::{Builder, EnterGuard, Runtime};
 use tracing::warn;
 
 const PROBE_PERIOD: Duration = Duration::from_millis(20);
@@ -30,35 +31,54 @@ pub struct Machine {
     pub saturated: bool,
 }
 
-/// Measures from its making until it is dropped.
-pub(crate) struct Gauge {
+/// One event loop for each core. A peer and its links stay on one, as stealing work would move their memory between
+/// the cores' caches and allocators.
+pub(crate) struct Cores {
+    loops: Vec<Runtime>,
+    /// When the current reading began, and the lag since.
     began: (Instant, ProcessTime),
     lags: Arc<Mutex<Samples>>,
 }
 
-impl Gauge {
+fn lock(lags: &Mutex<Samples>) -> MutexGuard<'_, Samples> {
+    lags.lock().expect("nothing panics under this lock")
+}
+
+impl Cores {
     pub(crate) fn start() -> Self {
-        let lags = Arc::new(Mutex::new(Samples::default()));
-        let weak = Arc::downgrade(&lags);
-        tokio::spawn(async move {
-            while let Some(lags) = weak.upgrade() {
-                let asleep = Instant::now();
-                tokio::time::sleep(PROBE_PERIOD).await;
-                // Weighted by time, or a long stall would count as a single sample.
-                let slept = asleep.elapsed();
-                let mut lags = lags.lock().expect("nothing panics under this lock");
-                lags.record_many(slept.saturating_sub(PROBE_PERIOD), slept.as_millis() as u64);
-            }
-        });
-        Self { began: (Instant::now(), ProcessTime::now()), lags }
+        let lags = Arc::default();
+        let start_loop = |_| {
+            let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("peers").enable_all().build();
+            let runtime = runtime.expect("the system lets a process start a thread for each core");
+            runtime.spawn(probe(Arc::clone(&lags)));
+            runtime
+        };
+        let loops = (0..std::thread::available_parallelism().map_or(1, NonZero::get)).map(start_loop).collect();
+        Self { loops, began: (Instant::now(), ProcessTime::now()), lags }
     }
 
-    pub(crate) fn read(&self) -> Machine {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let cores_used = self.began.1.elapsed().as_secs_f64() / self.began.0.elapsed().as_secs_f64();
-        let lag_p90_ms = self.lags.lock().expect("nothing panics under this lock").quantile_ms(0.9).unwrap_or(0.0);
+    /// While the guard lives, tasks start on the event loop of the peer with this number.
+    pub(crate) fn enter(&self, number: usize) -> EnterGuard<'_> {
+        self.loops[number % self.loops.len()].enter()
+    }
+
+    /// How hard they have worked since the last reading.
+    pub(crate) fn read(&mut self) -> Machine {
+        let (began, cpu) = std::mem::replace(&mut self.began, (Instant::now(), ProcessTime::now()));
+        let (cores, cores_used) = (self.loops.len(), cpu.elapsed().as_secs_f64() / began.elapsed().as_secs_f64());
+        let lag_p90_ms = std::mem::take(&mut *lock(&self.lags)).quantile_ms(0.9).unwrap_or(0.0);
         let saturated = cores_used > FULL_LOAD * cores as f64 || lag_p90_ms > LONG_LAG_MS;
         Machine { cores, cores_used, lag_p90_ms, saturated }
+    }
+}
+
+async fn probe(lags: Arc<Mutex<Samples>>) {
+    loop {
+        let asleep = Instant::now();
+        tokio::time::sleep(PROBE_PERIOD).await;
+        // Weighted by time, or a long stall would count as a single sample.
+        let slept = asleep.elapsed();
+        lock(&lags).record_many(slept.saturating_sub(PROBE_PERIOD), slept.as_millis() as u64);
     }
 }
 
