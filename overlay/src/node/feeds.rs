@@ -151,13 +151,9 @@ impl Node {
         if route.last() != Some(&card.id) || route.len() > MAX_ROUTE {
             return false;
         }
-        let Some(slot) = self.next_hop(&mut route) else { return false };
-        let mut hops = route.len() as u8;
-        if route[0] == self.links[slot].peer {
-            route.remove(0);
-        } else if let Some(bridged) = self.contacts.find(route[0]) {
-            hops += bridged.feed.hops.clamp(1, MAX_HOPS) - 1;
-        }
+        let Some((slot, hops)) = self.shorten(&mut route) else { return false };
+        let hops = hops.min(MAX_HOPS.into()) as u8;
+        route.retain(|&mut peer| peer != self.links[slot].peer);
         self.follow(card, age, slot, hops, route)
     }
 
@@ -253,7 +249,8 @@ impl Node {
         if std::mem::replace(&mut contact.feed.relaying, relaying) != relaying
             && let Some(slot) = contact.feed.asked.map(|(slot, _)| slot).or(contact.feed.upstream)
         {
-            self.control(slot, &Control::Relaying(id, relaying));
+            let queue = if relaying { Self::control } else { Self::control_lazily };
+            queue(self, slot, &Control::Relaying(id, relaying));
         }
     }
 

@@ -15,6 +15,7 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::send::RIDE;
 use crate::{
     Action, Budgets, Event, Method, PeerId, Settings, Time, World,
     bucket::Bucket,

@@ -28,29 +28,36 @@ const MAX_PARCELS: usize = 32;
 const WATCHED: Duration = Duration::from_secs(3);
 
 impl Node {
-    /// Drops the peers at the start of `route` that this one can skip.
-    pub(crate) fn shorten(&self, route: &mut Route) -> Option<Slot> {
+    /// Drops the peers at the start of `route` that this one can skip, by a link or by the way to a contact. Returns
+    /// the link that the route then starts on and how many links it crosses, unless it starts nowhere.
+    pub(crate) fn shorten(&self, route: &mut Route) -> Option<(Slot, usize)> {
         if let Some(own) = route.iter().rposition(|&peer| peer == self.id()) {
             route.drain(..=own);
         }
-        let mut linked = route.iter().enumerate().rev();
-        let (index, slot) = linked.find_map(|(index, &peer)| Some((index, self.links.usable_to(self.now, peer)?)))?;
-        route.drain(..index);
-        Some(slot)
+        let mut best: Option<(usize, Slot, usize)> = None;
+        for (beyond, &peer) in route.iter().rev().enumerate() {
+            if best.is_some_and(|(_, _, hops)| hops <= beyond + 1) {
+                break;
+            }
+            let way = self.links.usable_to(self.now, peer).map(|slot| (slot, 1)).or_else(|| self.way_to(peer));
+            if let Some((slot, hops)) = way.filter(|way| best.is_none_or(|(_, _, hops)| way.1 + beyond < hops)) {
+                best = Some((route.len() - 1 - beyond, slot, hops + beyond));
+            }
+        }
+        let (start, slot, hops) = best?;
+        route.drain(..start);
+        Some((slot, hops))
     }
 
-    /// The link that `route` starts on.
-    pub(crate) fn next_hop(&self, route: &mut Route) -> Option<Slot> {
-        self.shorten(route).or_else(|| {
-            let (index, slot) =
-                route.iter().enumerate().rev().find_map(|(index, &peer)| Some((index, self.way_to(peer)?)))?;
-            route.drain(..index);
-            Some(slot)
-        })
+    /// How many links `route` crosses, as far as is known here.
+    pub(crate) fn hops(&self, route: &mut Route) -> usize {
+        self.shorten(route).map_or(route.len(), |(_, hops)| hops)
     }
 
-    fn way_to(&self, peer: PeerId) -> Option<Slot> {
-        self.contacts.find(peer)?.feed.way().filter(|&slot| self.links[slot].is_usable(self.now))
+    fn way_to(&self, peer: PeerId) -> Option<(Slot, usize)> {
+        let feed = &self.contacts.find(peer)?.feed;
+        let hops = if feed.starved { MAX_ROUTE } else { feed.hops.max(2).into() };
+        feed.way().filter(|&slot| self.links[slot].is_usable(self.now)).map(|slot| (slot, hops))
     }
 
     /// `first` and then `rest`, without detours. `None` if that is too long.
@@ -76,7 +83,7 @@ impl Node {
     }
 
     fn forward(&mut self, mut envelope: Envelope) -> Result<(), Envelope> {
-        let Some(slot) = self.next_hop(&mut envelope.ahead) else { return Err(envelope) };
+        let Some((slot, _)) = self.shorten(&mut envelope.ahead) else { return Err(envelope) };
         let out = &self.links[slot].out;
         let has_budget = self.upload.allows(self.now, Class::Relayed, 0);
         let most_backlog = if has_budget { MAX_ROUTED_BACKLOG } else { MAX_ROUTED_BACKLOG / 32 };

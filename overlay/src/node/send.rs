@@ -16,8 +16,8 @@ use crate::{
     wire::{self, Cargo, Control, Packet, Trail},
 };
 
-/// How long a control frame that is in no hurry waits for a packet to ride on.
-const LAZY_CONTROL: Duration = Duration::from_millis(1000);
+/// How long a frame or offer that is in no hurry waits for a packet to ride on, which a heartbeat brings.
+pub(crate) const RIDE: Duration = Duration::from_millis(2300);
 
 impl Node {
     /// Queues a control frame, to leave soon.
@@ -30,7 +30,7 @@ impl Node {
 
     pub(crate) fn control_lazily(&mut self, slot: Slot, frame: &Control) {
         self.links[slot].out.control.push(frame);
-        self.links.send_by(slot, self.now + LAZY_CONTROL);
+        self.links.send_by(slot, self.now + RIDE);
     }
 
     /// Sends a message of the awareness method to the other end of a link, reliably and in order. It waits for a link

@@ -82,7 +82,7 @@ impl Node {
         let is_dead =
             silence > DEAD_SILENCE && link.in_flight.unanswered_since.is_some_and(|since| now - since > DEAD_PROBE);
         // A link is dear to a browser, and cheap to keep.
-        let linger = Duration::from_secs(if self.settings.kind == PeerKind::Browser { 60 } else { 20 });
+        let linger = Duration::from_secs(if self.settings.kind == PeerKind::Browser { 60 } else { 10 });
         let is_spent = purpose == LinkPurpose::Idle && now - link.used_at > linger;
         if is_dead || is_spent || link.out.control.backlog > MAX_CONTROL_BACKLOG {
             return self.close_link(slot);

@@ -19,7 +19,7 @@ use crate::{
     card::Spot,
     contacts::SlotSet,
     link::Slot,
-    node::Node,
+    node::{Node, RIDE},
     wire::{Age, EntryKind, Lead, Route},
 };
 
@@ -30,8 +30,7 @@ const DIRECT_OFFERS: f32 = 32.0;
 const RELAYED_OFFERS: f32 = 5.0;
 /// With more contacts than this, word spreads among the neighbours faster than letters would carry it.
 const CROWD: usize = 64;
-/// An offer in no hurry waits for a packet to ride on, which a heartbeat brings at the latest.
-const RIDE: Duration = Duration::from_millis(2300);
+
 const DIGEST_GAP: Duration = Duration::from_millis(2000);
 const DIGEST_GAP_IN_CROWD: Duration = Duration::from_millis(600);
 const DIGEST_BYTES: usize = 900;

@@ -5,7 +5,13 @@ use std::time::Duration;
 use smallvec::smallvec;
 
 use super::standing::relies_on_loader;
-use crate::{LinkPurpose, PeerId, Time, card::Flag, link::Path, node::Node, wire::Route};
+use crate::{
+    LinkPurpose, PeerId, Time,
+    card::{Flag, Spot},
+    link::Path,
+    node::Node,
+    wire::{Lead, Route},
+};
 
 /// The higher id of a pair leaves the dial to the lower one for this long, so that both seldom offer at once.
 const COURTESY: Duration = Duration::from_millis(1200);
@@ -26,7 +32,7 @@ const DIALS_PER_TICK: usize = 24;
 pub(super) struct Linking {
     joining_until: Time,
     retry_at: Time,
-    /// The supernodes that were dialled lately, and when.
+    /// The supernodes and far avatars that were tried lately, and when.
     tried: Vec<(PeerId, Time)>,
 }
 
@@ -37,8 +43,26 @@ impl Linking {
 
     /// A newcomer's long routes all pass the root, where the signals of a rush of newcomers would not fit.
     fn path(&self, node: &Node, route: Route, hops: usize) -> Path {
-        let is_joining = node.now < self.joining_until && node.session.is_connected();
-        if is_joining && hops > SHORT_ROUTE { Path::Loader } else { Path::Overlay(route) }
+        if self.is_joining(node) && hops > SHORT_ROUTE { Path::Loader } else { Path::Overlay(route) }
+    }
+
+    pub(super) fn is_joining(&self, node: &Node) -> bool {
+        node.now < self.joining_until && node.session.is_connected()
+    }
+
+    /// For the same reason, a newcomer first tries a link to an avatar at the end of a long route, and only then the
+    /// route itself. True if it does so now.
+    pub(super) fn links_first(&mut self, node: &mut Node, lead: &mut Lead) -> bool {
+        let id = lead.card.id;
+        let is_far = self.is_joining(node) && node.hops(&mut lead.route) > SHORT_ROUTE + 1;
+        if !is_far || relies_on_loader(node) || self.tried.iter().any(|&(peer, _)| peer == id) {
+            return false;
+        }
+        if self.tried.len() < ANCHORS && lacking_anchors(node) > 0 {
+            node.dial(id, LinkPurpose::Duty, Path::Loader);
+        }
+        self.tried.push((id, node.now));
+        true
     }
 
     /// Dials the nearest contacts that the budgets allow.
@@ -49,17 +73,16 @@ impl Linking {
         let is_strained = node.saturation.is_saturated() || node.settings.budgets.max_links < 8;
         node.card.set(Flag::Full, is_full || is_carried);
         node.card.set(Flag::Unfit, is_strained || is_carried);
-        // Only linked neighbours introduce, so the first few links are as vital as a supernode's, and others make room.
-        let anchors = node
-            .links
-            .iter()
-            .filter(|(_, link)| link.spot.is_some_and(|spot| node.spot.ground_distance(&spot) <= node.spot.watch()))
-            .count();
-        let lacking = ANCHORS.min(node.settings.budgets.max_links as usize / 4).saturating_sub(anchors);
+        let lacking = lacking_anchors(node);
         let purpose = if lacking > 0 { LinkPurpose::Duty } else { LinkPurpose::Contact };
         if (is_full && lacking == 0) || !node.may_dial(purpose) || (is_carried && now < self.retry_at) {
             return;
         }
+        // A handshake costs as much as dozens of relayed updates, so on a budget those who only pass by get no link.
+        let is_thrifty = lacking == 0 && node.settings.budgets.max_opens.is_finite();
+        let reach = |spot: &Spot| {
+            if is_thrifty { node.spot.aoi.max(spot.aoi) + spot.lead.min(node.spot.lead) } else { node.spot.range(spot) }
+        };
         let unlinked = node.contacts.iter().filter(|contact| {
             let is_its_turn = node.id() < contact.id() || now > contact.learned_at + COURTESY;
             let is_willing =
@@ -67,7 +90,7 @@ impl Linking {
             contact.feed.hops > 1
                 && is_willing
                 && is_its_turn
-                && node.spot.ground_distance(&contact.spot) <= node.spot.range(&contact.spot)
+                && node.spot.ground_distance(&contact.spot) <= reach(&contact.spot)
                 && node.links.to(contact.id()).is_none()
         });
         let mut wanted: Vec<_> = unlinked.map(|contact| (node.spot.distance(&contact.spot), contact.id())).collect();
@@ -91,16 +114,23 @@ impl Linking {
 
     /// Keeps the link to the supernode at the end of `route`, or dials one if the route has more than `tolerated` hops.
     pub(super) fn serve_duty(&mut self, node: &mut Node, route: &mut Route, tolerated: usize) {
-        node.shorten(route);
+        let hops = node.hops(route);
         let Some(&supernode) = route.last() else { return };
         if let Some(slot) = node.links.to(supernode) {
             node.links[slot].duty_until = node.now + DUTY_TERM;
-        } else if route.len() > tolerated
+        } else if hops > tolerated
             && self.tried.iter().all(|&(peer, _)| peer != supernode)
             && !relies_on_loader(node)
-            && node.dial(supernode, LinkPurpose::Duty, self.path(node, route.clone(), route.len())).is_some()
+            && node.dial(supernode, LinkPurpose::Duty, self.path(node, route.clone(), hops)).is_some()
         {
             self.tried.push((supernode, node.now));
         }
     }
+}
+
+/// Only linked neighbours introduce, so the first few links to them are as vital as a supernode's: others make room.
+fn lacking_anchors(node: &Node) -> usize {
+    let spots = node.links.iter().filter_map(|(_, link)| link.spot);
+    let anchors = spots.filter(|spot| node.spot.ground_distance(spot) <= node.spot.watch()).count();
+    ANCHORS.min(node.settings.budgets.max_links as usize / 4).saturating_sub(anchors)
 }

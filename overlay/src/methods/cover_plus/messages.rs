@@ -85,12 +85,23 @@ pub(super) struct Report {
     pub(super) avatar: Lead,
     /// Whom it knows already. Without this it is only registered, and meets nobody.
     pub(super) known: Option<Digest>,
-    /// It has just joined or jumped and met nobody, so any avatars around it are covered ones.
-    pub(super) fresh: bool,
+    pub(super) reach: Reach,
     /// The avatar wants a [`Letter::Serving`] from its supernode.
     pub(super) ack: bool,
     /// The supernode that spreads the report wants one from each that it reaches.
     pub(super) confirm: bool,
+}
+
+/// Which regions a report is for.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Reach {
+    /// Only the avatar's own, as it is covered or has no short route yet. Those whom it meets there hear of it from itself.
+    Point,
+    /// All within its watch radius.
+    Watch,
+    /// It has just joined or jumped and met nobody, so any avatars around it are covered ones. The report reaches a
+    /// cell's diagonal further, to the reporter of every cell that it can see into.
+    Beyond,
 }
 
 /// A supernode renews its lease with its parent.

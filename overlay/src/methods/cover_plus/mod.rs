@@ -72,7 +72,7 @@ impl CoverPlus {
     }
 
     fn report_if_due(&mut self, node: &mut Node) {
-        self.reporting.report_if_due(node, &mut self.post, self.election.hops());
+        self.reporting.report_if_due(node, &mut self.post, self.election.hops(), self.linking.is_joining(node));
     }
 
     fn follow_election(&mut self, node: &mut Node) {
@@ -114,7 +114,10 @@ impl CoverPlus {
             Letter::Meet { leads, mutual } => {
                 for lead in leads {
                     let id = lead.card.id;
-                    if from_here(node, lead).is_some_and(|lead| node.take_lead(lead)) {
+                    if let Some(mut lead) = from_here(node, lead)
+                        && !self.linking.links_first(node, &mut lead)
+                        && node.take_lead(lead)
+                    {
                         introductions::greet(node, post, id, mutual);
                     }
                 }

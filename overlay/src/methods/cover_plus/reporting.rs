@@ -8,15 +8,15 @@ use super::{
     digest::Digest,
     introductions::own_lead,
     linking::{Linking, SHORT_ROUTE},
-    messages::{Letter, Report},
+    messages::{Letter, Reach, Report},
     post::Post,
 };
 use crate::{
-    Time,
+    LinkPurpose, Time,
     card::{Spot, WATCH},
     geometry::{Coverage, Region},
     node::Node,
-    wire::Route,
+    wire::{MAX_ROUTE, Route},
 };
 
 /// Avatars within this part of a watch radius are on one spot, where the lowest id covers the rest.
@@ -28,17 +28,17 @@ const USUAL_GAP: Duration = Duration::from_millis(1800);
 pub(super) const LONGEST_GAP: Duration = Duration::from_millis(2600);
 /// How soon it looks for a supernode again, at first, and the hops within which the root counts as near.
 const LOOK_GAP: Duration = Duration::from_millis(1200);
-const NEAR_ROOT: u8 = 2;
-const LINK_TIME: Duration = Duration::from_millis(800);
+const NEAR_ROOT: u8 = 1;
+const LINK_TIME: Duration = Duration::from_millis(1100);
 /// How often it reports while it is new to a place.
 const EAGER_GAP: Duration = Duration::from_millis(700);
 const FRESH_REPORTS: u8 = 3;
 /// An avatar goes on reporting this long after it is covered, so that it does not flap.
 const OVERLAP: Duration = Duration::from_millis(1000);
 /// How often the supernode is asked for an answer, and how long that may take.
-pub(super) const ACK_GAP: Duration = Duration::from_secs(3);
+pub(super) const ACK_GAP: Duration = Duration::from_millis(4500);
 pub(super) const ACK_TIMEOUT: Duration = Duration::from_millis(1500);
-/// After this long with one supernode, even a single relay is worth a link.
+/// After this long with one supernode, a route through two relays is worth a link.
 const SETTLED: Duration = Duration::from_secs(5);
 const DIGEST_BYTES: usize = 256;
 
@@ -90,7 +90,10 @@ impl Reporting {
     pub(super) fn tick(&mut self, node: &mut Node, post: &mut Post, linking: &mut Linking) {
         let now = node.now;
         self.covered = is_covered(node);
-        if !self.covered || is_cell_reporter(node) || self.fresh_reports > 0 {
+        if self.covered {
+            self.fresh_reports = 0;
+        }
+        if !self.covered || is_cell_reporter(node) {
             self.needed_until = now + OVERLAP;
         }
         self.primary.take_if(|primary| primary.asked_at.is_some_and(|asked_at| now > asked_at + ACK_TIMEOUT));
@@ -98,7 +101,17 @@ impl Reporting {
             return self.withdraw(node, post);
         }
         if let Some(primary) = &mut self.primary {
-            let tolerated = if now > primary.since + SETTLED { 1 } else { 2 };
+            // Until its neighbours have answered, it may yet prove covered or find the supernode among them.
+            let is_meeting = now < primary.since + LINK_TIME
+                && linking.is_joining(node)
+                && node.links.iter().any(|(_, link)| link.purpose(now) == LinkPurpose::Duty);
+            let tolerated = if is_meeting || self.covered {
+                MAX_ROUTE
+            } else if now > primary.since + SETTLED {
+                2
+            } else {
+                SHORT_ROUTE
+            };
             linking.serve_duty(node, &mut primary.route, tolerated);
         }
     }
@@ -109,7 +122,13 @@ impl Reporting {
         }
     }
 
-    pub(super) fn report_if_due(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>) {
+    pub(super) fn report_if_due(
+        &mut self,
+        node: &mut Node,
+        post: &mut Post,
+        hops_to_root: Option<u8>,
+        is_joining: bool,
+    ) {
         let now = node.now;
         if now > self.needed_until && self.fresh_reports == 0 {
             return;
@@ -128,10 +147,8 @@ impl Reporting {
             };
             now >= at + gap
         };
-        node.shorten(&mut primary.route);
-        // Every introduction would take this route too, so a newcomer far from its supernode waits for the link.
-        let awaits_link =
-            self.fresh_reports > 0 && primary.route.len() > SHORT_ROUTE && now < primary.since + LINK_TIME;
+        // Every introduction would take this route too, so a newcomer far from its supernode waits for its first links.
+        let awaits_link = is_joining && now < primary.since + LINK_TIME && node.hops(&mut primary.route) > SHORT_ROUTE;
         if awaits_link || !self.last.is_none_or(is_due) {
             return;
         }
@@ -146,24 +163,30 @@ impl Reporting {
         self.fresh_reports = self.fresh_reports.saturating_sub(1);
     }
 
-    /// Reports by way of the root. Unless that is near, it only asks who its supernode is, which costs the root less.
+    /// Reports by way of the root. Unless that is near, the report goes to its own region alone, which costs the root less.
     fn look_for_supernode(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>) {
         let Some(hops) = hops_to_root.filter(|_| node.now >= self.look_at) else { return };
         self.look_at = node.now + LOOK_GAP.mul_f32((1.0 + f32::from(self.looks) / 2.0).min(3.0));
         self.looks = self.looks.saturating_add(1);
         self.report(node, post, Route::new(), true, hops <= NEAR_ROOT);
-        self.last = self.last.filter(|_| hops <= NEAR_ROOT);
     }
 
-    fn report(&mut self, node: &mut Node, post: &mut Post, route: Route, ack: bool, to_meet: bool) -> bool {
+    fn report(&mut self, node: &mut Node, post: &mut Post, route: Route, ack: bool, has_way: bool) -> bool {
         self.last = Some((node.now, node.spot));
         // Any one neighbour leads to the rest, and the first report nearly always brings one.
         let is_alone =
             || !node.contacts.iter().any(|contact| node.spot.ground_distance(&contact.spot) <= node.spot.watch());
         let fresh =
             (1..FRESH_REPORTS).contains(&self.fresh_reports) && node.settings.mechanisms.cell_reporters && is_alone();
-        let known = to_meet.then(|| Digest::of(node, DIGEST_BYTES));
-        post.send(node, route, Letter::Report(Report { avatar: own_lead(node), known, fresh, ack, confirm: false }))
+        let reach = if !has_way || self.covered {
+            Reach::Point
+        } else if fresh {
+            Reach::Beyond
+        } else {
+            Reach::Watch
+        };
+        let known = Some(Digest::of(node, DIGEST_BYTES));
+        post.send(node, route, Letter::Report(Report { avatar: own_lead(node), known, reach, ack, confirm: false }))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{
     card::{Card, Spot, WATCH},
     geometry::Region,
     methods::cover_plus::{
-        messages::{Errand, Leg, Letter, Report},
+        messages::{Errand, Leg, Letter, Reach, Report},
         post::Post,
         reporting::LONGEST_GAP,
     },
@@ -48,14 +48,13 @@ impl Mark {
 }
 
 impl Report {
-    /// A newcomer's reaches a cell's diagonal further, to the reporter of every cell that it can see into.
     fn radius(&self, node: &Node, spot: &Spot) -> f32 {
-        REACH * spot.watch() + if self.fresh { node.world.aoi as f32 * WATCH } else { 0.0 }
+        REACH * spot.watch() + if self.reach == Reach::Beyond { node.world.aoi as f32 * WATCH } else { 0.0 }
     }
 
     pub(super) fn reaches(&self, node: &Node, region: Region) -> bool {
         let spot = self.avatar.card.spot(&node.world);
-        let radius = if self.known.is_some() { self.radius(node, &spot) } else { 0.001 };
+        let radius = if self.reach == Reach::Point { 0.001 } else { self.radius(node, &spot) };
         region.touches(node.size(), spot.ground(), radius)
     }
 }
@@ -113,7 +112,8 @@ impl Tree {
     /// Registers the marks of a leaf that is no longer served here with its successor, or else through the tree.
     pub(super) fn pass_marks(&mut self, node: &mut Node, post: &mut Post, scope: Region, marks: &[Mark], to: &Route) {
         for mark in marks {
-            let report = Report { avatar: mark.lead(node.now), known: None, fresh: false, ack: false, confirm: false };
+            let report =
+                Report { avatar: mark.lead(node.now), known: None, reach: Reach::Point, ack: false, confirm: false };
             post.send(node, to.clone(), Letter::Errand { scope, leg: Leg::Across, errand: Errand::Report(report) });
         }
     }
@@ -130,14 +130,15 @@ fn introduce(node: &mut Node, post: &mut Post, marks: &[Mark], reporter: &Mark, 
     let (friends, strangers): (Vec<_>, Vec<_>) =
         in_range.map(|&(_, mark)| mark).partition(|mark| known.has(mark.card.id));
     let strangers = &strangers[..strangers.len().min(if friends.len() < WELL_CONNECTED { MEETS } else { 1 })];
-    for stranger in strangers {
+    let mutual = report.reach != Reach::Point;
+    for stranger in strangers.iter().filter(|_| mutual) {
         post.send(node, stranger.route.clone(), Letter::Meet { leads: vec![reporter.lead(now)], mutual: true });
     }
     if !strangers.is_empty() {
         let leads = strangers.iter().map(|stranger| stranger.lead(now)).collect();
-        post.send(node, reporter.route.clone(), Letter::Meet { leads, mutual: true });
+        post.send(node, reporter.route.clone(), Letter::Meet { leads, mutual });
     }
-    if report.fresh {
+    if report.reach == Reach::Beyond {
         for (_, mark) in near.iter().filter(|(_, mark)| !known.has(mark.card.id)).take(SEEKS) {
             post.send(node, mark.route.clone(), Letter::Seek(reporter.lead(now)));
         }
