@@ -89,10 +89,20 @@ impl Node {
         self.send_sealed(peer, handshake.path.clone(), &Signal { attempt, from_dialler: dialled, purpose, content });
     }
 
-    fn send_sealed(&mut self, to: PeerId, path: Path, signal: &Signal) {
+    fn seal(&self, to: PeerId, signal: &Signal) -> Option<Vec<u8>> {
         let signal = ByteBuf::from(wire::encode(signal));
-        let Some(seal) = self.identity.seal(Purpose::Signal, to, self.clock(), &signal) else { return };
-        let bytes = wire::encode(&Sealed { signal, seal });
+        let seal = self.identity.seal(Purpose::Signal, to, self.clock(), &signal)?;
+        Some(wire::encode(&Sealed { signal, seal }))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn sealed_offer(&self, to: PeerId) -> Vec<u8> {
+        let (purpose, content) = (LinkPurpose::Standing, Content::Text(0, "offer".into()));
+        self.seal(to, &Signal { attempt: self.clock(), from_dialler: true, purpose, content }).unwrap()
+    }
+
+    fn send_sealed(&mut self, to: PeerId, path: Path, signal: &Signal) {
+        let Some(bytes) = self.seal(to, signal) else { return };
         match path {
             Path::Overlay(route) => drop(self.send_routed(route, Trail::default(), Cargo::Signal, bytes)),
             Path::Loader => {

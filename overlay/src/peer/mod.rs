@@ -3,6 +3,8 @@
 mod avatar;
 mod driving;
 mod inspection;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 

@@ -29,6 +29,7 @@ const LAN: Network = Network {
     loss: 0.0,
     link_setup: Duration::from_millis(1),
     blocked_pairs: 0.0,
+    sites: 1,
 };
 
 pub(crate) fn sections(lab: &Lab, measurements: &[Measurement]) -> Vec<Section> {

@@ -1,0 +1,33 @@
+// What the benchmarks share.
+import { parseArgs } from "node:util";
+
+/** The command line's flags, each of the type of its default. */
+export function flags(defaults) {
+  const kind = (value) => ({ type: typeof value === "boolean" ? "boolean" : "string" });
+  const options = Object.fromEntries(Object.entries(defaults).map(([name, value]) => [name, kind(value)]));
+  const given = Object.entries(parseArgs({ options }).values);
+  return { ...defaults, ...Object.fromEntries(given.map(([name, text]) => [name, defaults[name].constructor(text)])) };
+}
+
+/** Runs `work` with a stand-in for a test's context, and then stops what it started. */
+export async function scoped(work) {
+  const cleanUps = [];
+  try {
+    return await work({ after: (cleanUp) => cleanUps.push(cleanUp) });
+  } finally {
+    for (const cleanUp of cleanUps) await cleanUp();
+  }
+}
+
+export function printResult(result) {
+  const rounded = (_, value) => (typeof value === "number" ? Number(value.toPrecision(6)) : value);
+  console.log(JSON.stringify(result, rounded, 2));
+}
+
+/** Each `{ type, id, cpuTime }` of the processes of the Chromium that a Playwright context belongs to. */
+export async function processesOf(context) {
+  const session = await context.browser().newBrowserCDPSession();
+  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+  await session.detach();
+  return processInfo;
+}

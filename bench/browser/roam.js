@@ -1,0 +1,94 @@
+// Pages that walk at 4 m/s, ten moves a second: their awareness, and their CPU beside a full mesh and no network.
+//   cargo build --release --bins --examples
+//   scripts/isolated node bench/browser/roam.js [--pages 24] [--seconds 60] [--gather] [--maxLinks 32]
+//     [--systems none,mesh,nearmesh] [--trace FILE]
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+
+import { launchChromium, openApiPage, openBlankPage, sleep, startLoader } from "../../tests/browser/harness/index.js";
+import { example } from "../../tests/library/paths.js";
+import { flags, printResult, processesOf, scoped } from "./bench.js";
+import { joinInMesh } from "./mesh.js";
+import { defineWalker } from "./walk.js";
+
+const SIZE = 70;
+const SETTLE_MS = 5000;
+const {
+  pages: count,
+  seconds,
+  gather,
+  maxLinks,
+  systems,
+  trace,
+} = flags({
+  pages: 24,
+  seconds: 60,
+  gather: false,
+  maxLinks: 32,
+  systems: "none,mesh,nearmesh",
+  trace: "",
+});
+
+/** Runs in a tab. It keeps the trace in `events`, as the application sees it. */
+async function joinWorld({ server, maxLinks }) {
+  const { walker } = globalThis;
+  const note = (event, more) => events.push({ t: Date.now() / 1000, event, ...more });
+  globalThis.events = [];
+  note("join", { ...walker.position, z: 0, aoi: 10 });
+  globalThis.me = await nearmesh.join({ server, position: walker.position, maxLinks });
+  for (const event of ["enter", "exit"]) me.on(event, ({ id }) => note(event, { other: id }));
+  walker.onMove = (position) => {
+    note("move", { ...position, z: 0 });
+    me.move(position);
+  };
+}
+
+const inAll = (pages, work) => Promise.all(pages.map((page) => page.evaluate(work)));
+const sum = (values) => values.reduce((total, value) => total + value);
+const cpuSeconds = async (browser) => sum((await processesOf(browser)).map(({ cpuTime }) => cpuTime));
+
+async function score(pages) {
+  const end = Date.now() / 1000;
+  const all = (await inAll(pages, () => events.map((event) => ({ ...event, id: me.id })))).flat();
+  const events = all.filter(({ t }) => t <= end).sort((one, other) => one.t - other.t);
+  const input = events.map((event) => `${JSON.stringify({ ...event, t: event.t - events[0].t })}\n`).join("");
+  if (trace) writeFileSync(trace, input);
+  const lines = execFileSync(example("score"), ["0.25", "1"], { input, encoding: "utf8" }).trim().split("\n");
+  const scores = lines.map((line) => JSON.parse(line));
+  const stats = await inAll(pages, () => me.stats());
+  return {
+    scores: scores.map(({ grace, awareness, ghost }) => ({ grace, awareness, ghost })),
+    mostLinks: Math.max(...stats.map(({ peakLinks }) => peakLinks)),
+    linksOpened: sum(stats.map(({ linksOpened }) => linksOpened)) / 2,
+    messagesPerMove: sum(stats.map(({ sent }) => sent)) / sum(stats.map(({ moves }) => moves)),
+  };
+}
+
+async function measure(t, system) {
+  const [loader, browser] = await Promise.all([startLoader(t, ["--size", SIZE]), launchChromium(t)]);
+  const pages = [];
+  for (let seed = 0; seed < count; seed++) {
+    pages.push(await (system === "nearmesh" ? openApiPage(browser, loader) : openBlankPage(browser)));
+    await pages[seed].evaluate(defineWalker, { seed, size: SIZE, gather });
+  }
+  if (system === "mesh") await joinInMesh(pages);
+  for (const page of system === "nearmesh" ? pages : []) {
+    await page.evaluate(joinWorld, { server: loader.url, maxLinks });
+    await sleep(300);
+  }
+  await sleep(SETTLE_MS);
+  await inAll(pages, () => globalThis.walker.start());
+
+  const [began, before] = [performance.now(), await cpuSeconds(browser)];
+  await sleep(seconds * 1000);
+  const cores = ((await cpuSeconds(browser)) - before) / ((performance.now() - began) / 1000);
+  if (system === "mesh")
+    return { cores, leastHeard: Math.min(...(await inAll(pages, () => globalThis.mesh.heardFrom()))) };
+  return { cores, ...(system === "nearmesh" && (await score(pages))) };
+}
+
+const results = {};
+for (const system of systems.split(",")) results[system] = await scoped((t) => measure(t, system));
+const { none, mesh, nearmesh: ours } = results;
+if (none && mesh && ours) results.shareOfMeshCpu = (ours.cores - none.cores) / (mesh.cores - none.cores);
+printResult(results);

@@ -1,0 +1,131 @@
+import assert from "node:assert/strict";
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { test } from "node:test";
+
+import {
+  eventsOf,
+  launchChromium,
+  launchFirefox,
+  launchHeadedChromium,
+  nearbyIds,
+  openApiPage,
+  openPeer,
+  payVisits,
+  sleep,
+  spyOnWebRtc,
+  startLoader,
+  startSwarm,
+  until,
+  untilAllSeeEachOther,
+  untilMoveIsSeen,
+} from "./harness/index.js";
+
+const at = (x, y = 20) => ({ position: { x, y } });
+
+test("Firefox, Chromium and a native peer see each other, and a closed Firefox tab is dropped", async (t) => {
+  const [loader, chromium, firefox] = await Promise.all([startLoader(t), launchChromium(t), launchFirefox(t)]);
+  const pages = [await openPeer(firefox, loader, at(20)), await openPeer(chromium, loader, at(21))];
+  await startSwarm(t, loader, [], { standing: [at(22).position] });
+  const late = await openPeer(firefox, loader, at(23));
+  for (const page of [...pages, late]) {
+    await until("all three are on direct links", async () => (await nearbyIds(page, { direct: true })).length === 3);
+  }
+  await untilMoveIsSeen(late, { x: 24, y: 21 }, pages[1]);
+  await late.close();
+  for (const page of pages) await until("it is gone", async () => !(await nearbyIds(page)).includes(late.id));
+});
+
+test("a frozen tab and one on a sleeping machine are dropped, and come back a minute later", async (t) => {
+  const loader = await startLoader(t);
+  const [chromium, laptop] = await Promise.all([launchChromium(t), launchHeadedChromium(t)]);
+  const awake = await Promise.all([20, 21].map((x) => openPeer(chromium, loader, at(x))));
+  const [frozen, asleep] = [await openPeer(chromium, loader, at(22)), await openPeer(laptop, loader, at(23))];
+  await untilAllSeeEachOther([...awake, frozen, asleep], { direct: true });
+
+  // A paused debugger stops the page's tasks and leaves its connections up, as freezing does.
+  const debugging = await chromium.newCDPSession(frozen);
+  await debugging.send("Debugger.enable");
+  await debugging.send("Debugger.pause");
+  const processGroup = -laptop.process().pid;
+  process.kill(processGroup, "SIGSTOP");
+  try {
+    const minute = sleep(60_000);
+    for (const page of awake) await until("both are dropped", async () => (await nearbyIds(page)).length === 1);
+    await minute;
+  } finally {
+    process.kill(processGroup, "SIGCONT");
+    await debugging.detach();
+  }
+
+  for (const page of [frozen, asleep]) {
+    const statuses = async () => (await eventsOf(page, "status")).map(({ value }) => value);
+    await until("it is online again", async () => (await statuses()).at(-1) === "online");
+    assert.equal((await statuses())[0], "reconnecting");
+  }
+  await untilAllSeeEachOther([...awake, frozen, asleep], { direct: true });
+  await untilMoveIsSeen(asleep, { x: 24, y: 22 }, frozen);
+});
+
+test("a link that stays open and carries nothing is replaced", async (t) => {
+  const [loader, browser] = await Promise.all([startLoader(t), launchChromium(t)]);
+  const pages = [await openPeer(browser, loader, at(20), spyOnWebRtc), await openPeer(browser, loader, at(21))];
+  await untilAllSeeEachOther(pages, { direct: true });
+  await pages[0].evaluate(() => {
+    const muted = [...spy.channels];
+    spy.divert = (channel, send) => muted.includes(channel) || send();
+  });
+  await untilMoveIsSeen(pages[0], { x: 23, y: 23 }, pages[1]);
+  await untilAllSeeEachOther(pages, { direct: true });
+  assert.ok(await pages[0].evaluate(() => me.stats().linksOpened > 1));
+});
+
+test("links open without waiting for a STUN server that never answers", async (t) => {
+  const stun = createSocket("udp4");
+  t.after(() => stun.close());
+  await once(stun.bind(0, "10.9.0.1"), "listening");
+  const asked = once(stun, "message");
+  const loader = await startLoader(t, [], { config: `stun = ["stun:10.9.0.1:${stun.address().port}"]` });
+  const browser = await launchChromium(t);
+  const first = await openPeer(browser, loader, at(20), spyOnWebRtc);
+  const second = await openPeer(browser, loader, at(21), spyOnWebRtc);
+  await startSwarm(t, loader, [], { standing: [at(22).position] });
+  await asked;
+  for (const page of [first, second]) {
+    await until("both are on direct links", async () => (await nearbyIds(page, { direct: true })).length === 2);
+    assert.ok(await page.evaluate(() => spy.connectedWhileGathering));
+  }
+});
+
+test("a slow receiver holds its sender back, whose buffers stay bounded", async (t) => {
+  const [loader, browser] = await Promise.all([startLoader(t), launchChromium(t)]);
+  const sender = await openPeer(browser, loader, { ...at(20), maxUpload: 1e6 }, spyOnWebRtc);
+  const receiver = await openPeer(browser, loader, at(21));
+  await untilAllSeeEachOther([sender, receiver], { direct: true });
+  await receiver.evaluate(() =>
+    me.on("message", () => {
+      for (const done = performance.now() + 100; performance.now() < done;);
+    }),
+  );
+  const outcomes = await sender.evaluate((id) => {
+    const send = () => me.send(id, new Uint8Array(2 ** 20)).catch((error) => error.code);
+    return Promise.all(Array.from({ length: 40 }, send));
+  }, receiver.id);
+  const delivered = outcomes.filter((code) => code == null).length;
+  assert.deepEqual(outcomes.slice(delivered), Array(40 - delivered).fill("backlog"));
+  assert.ok(delivered >= 30 && delivered < 40, `${delivered}`);
+  const arrived = () => receiver.evaluate(() => events.filter(({ type }) => type === "message").length);
+  await until("what was not refused has arrived", async () => (await arrived()) === delivered);
+  assert.ok((await sender.evaluate(() => spy.mostBuffered)) < 2 ** 20);
+});
+
+test("a tab goes on opening links past Chromium's limit of 500 connections", async (t) => {
+  const [loader, browser] = await Promise.all([startLoader(t), launchChromium(t)]);
+  const options = { server: loader.url, ...at(20), maxOpens: 1000 };
+  const host = await openPeer(browser, loader, options);
+  const page = await openApiPage(browser, loader);
+  // Connections that are never let go of bring the limit within a few dozen links.
+  await page.evaluate(() => void (globalThis.held = Array.from({ length: 485 }, () => new RTCPeerConnection())));
+  await page.evaluate(payVisits, { host: host.id, visits: 50, options });
+  assert.ok((await host.evaluate(() => me.stats().linksOpened)) >= 50);
+});
