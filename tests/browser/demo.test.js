@@ -41,7 +41,10 @@ test("a visitor lands among others, walks by keys, click and autopilot, and open
     for (let moves = 0; moves < 15; moves++) await new Promise((resolve) => me.on("update", resolve));
   });
 
-  const [opened] = await Promise.all([browser.waitForEvent("page"), demo.getByText("Open a tab").click()]);
+  const [opened] = await Promise.all([
+    browser.waitForEvent("page"),
+    demo.getByRole("button", { name: "Open a tab" }).click(),
+  ]);
   await opened.getByRole("button", { name: "Autopilot", pressed: true }).waitFor();
   assert.equal(await opened.evaluate(() => window.opener), null);
   await until("the new tab is seen too", async () => (await nearbyIds(watcher)).length === 2);

@@ -93,8 +93,8 @@ test("links open without waiting for a STUN server that never answers", async (t
   await asked;
   for (const page of [first, second]) {
     await until("both are on direct links", async () => (await nearbyIds(page, { direct: true })).length === 2);
-    assert.ok(await page.evaluate(() => spy.connectedWhileGathering));
   }
+  assert.ok(await second.evaluate(() => spy.answeredWhileGathering));
 });
 
 test("a slow receiver holds its sender back, whose buffers stay bounded", async (t) => {

@@ -39,7 +39,8 @@ fn each_survives_loss_and_crashes() {
         let mut simulation = Simulation::new(config);
         simulation.run_until(seconds(42.0));
         let figures = simulation.measure_until(seconds(50.0));
-        assert!(figures.awareness() >= 0.995 && figures.ghost() <= 0.002, "{method}: {}", figures.awareness());
+        let (awareness, ghost) = (figures.awareness(), figures.ghost());
+        assert!(awareness >= 0.995 && ghost <= 0.002, "{method}: {awareness}, {ghost}");
     }
 }
 

@@ -18,6 +18,8 @@ const MAX_QUEUED: usize = 4096;
 /// Keeps a list of cards within one packet, poses included.
 pub(super) const CARDS_A_MESSAGE: usize = 100;
 const ASKING_GAP: Duration = Duration::from_secs(5);
+/// Each peer passes a crashed avatar's card on until its own dial fails, so the card can go round for this long.
+const RUMOUR_LIFE: Duration = Duration::from_secs(50);
 
 /// Sends a peer that knows nobody back to the loader.
 #[derive(Default)]
@@ -134,7 +136,7 @@ impl Node {
     pub(super) fn give_up_on(&mut self, id: PeerId) {
         if let Some(index) = self.contacts.index_of(id) {
             let last_version = self.remove_contact(index).card.version;
-            self.contacts.note_departure(self.now, id, last_version);
+            self.contacts.note_departure(self.now + RUMOUR_LIFE, id, last_version);
         }
     }
 

@@ -144,6 +144,7 @@ impl Node {
 
     fn hand_on_vital(&mut self, link: LinkId, message: Vital) {
         let Some(slot) = self.links.named(link) else { return };
+        let is_published = self.is_published();
         let link = &mut self.links[slot];
         link.waiting_control = link.waiting_control.saturating_sub(1);
         let from = link.peer;
@@ -153,8 +154,13 @@ impl Node {
                 link.used_at = self.now;
                 self.handle_parcel(from, true, &bytes);
             }
-            Vital::Control(Control::Tell(bytes)) => self.news.push_back(News::Told { from, bytes: bytes.into_vec() }),
-            _ if self.is_published() => self.counters.refused += 1,
+            Vital::Control(Control::Tell(bytes)) => {
+                if is_published {
+                    link.used_at = self.now;
+                }
+                self.news.push_back(News::Told { from, bytes: bytes.into_vec() });
+            }
+            _ if is_published => self.counters.refused += 1,
             Vital::Offer(entry) => {
                 let (id, mutual) = (entry.card.id, entry.kind == EntryKind::Offer { mutual: true });
                 if self.take_offer(slot, entry) {

@@ -74,6 +74,7 @@ impl Node {
                 self.carry(slot);
             }
         }
+        let linger = self.linger();
         let link = &mut self.links[slot];
         if !link.is_open() {
             return;
@@ -81,8 +82,7 @@ impl Node {
         let (silence, purpose) = (now - link.heard_at, link.purpose(now));
         let is_dead =
             silence > DEAD_SILENCE && link.in_flight.unanswered_since.is_some_and(|since| now - since > DEAD_PROBE);
-        // A link is dear to a browser, and cheap to keep.
-        let linger = Duration::from_secs(if self.settings.kind == PeerKind::Browser { 60 } else { 10 });
+
         let is_spent = purpose == LinkPurpose::Idle && now - link.used_at > linger;
         if is_dead || is_spent || link.out.control.backlog > MAX_CONTROL_BACKLOG {
             return self.close_link(slot);
@@ -95,6 +95,15 @@ impl Node {
             }
             self.links.send_by(slot, now);
         }
+    }
+
+    /// How long an idle link stays. Opening one is dear to a browser, and the published methods are blind meanwhile.
+    fn linger(&self) -> Duration {
+        Duration::from_secs(match self.settings.kind {
+            PeerKind::Browser => 60,
+            PeerKind::Native if self.is_published() => 20,
+            PeerKind::Native => 10,
+        })
     }
 
     /// Only a peer that may have no other way in leans on the loader.

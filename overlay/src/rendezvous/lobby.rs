@@ -250,7 +250,7 @@ impl Lobby {
             // The answer takes a pass over all members, so it costs a second's worth of questions.
             ToLoader::AskNeighbours(place) if place.is_welcome_in(&self.world) && quota.questions.take(now, 4.0) => {
                 (member.whereabouts, member.placed) = (Some(place), member.placed.min(now));
-                self.send(connection, &ToPeer::Neighbours(Neighbours::of(id, place, self.roster.members())));
+                self.send(connection, &ToPeer::Neighbours(Neighbours::of(now, id, place, self.roster.members())));
             }
             ToLoader::Whereabouts(place) if place.is_welcome_in(&self.world) => member.whereabouts = Some(place),
             ToLoader::Forward { to, bytes } if quota.forward.take(now, cost(bytes)) => {

@@ -35,12 +35,12 @@ pub(crate) struct Neighbours {
     pub(crate) nearest: Vec<PeerId>,
     /// How many of those may be in range.
     pub(crate) in_range: usize,
-    /// The member that has been there longest, perhaps the newcomer itself.
+    /// The member that has been there longest and still answers, perhaps the newcomer itself.
     pub(crate) first_supernode: PeerId,
 }
 
 impl Neighbours {
-    pub(super) fn of(asker: PeerId, place: Whereabouts, members: &[Member]) -> Self {
+    pub(super) fn of(now: Time, asker: PeerId, place: Whereabouts, members: &[Member]) -> Self {
         let placed = || members.iter().filter_map(|member| Some((member, member.whereabouts?)));
         let mut others: Vec<_> = placed()
             .filter(|(member, _)| member.id != asker)
@@ -51,7 +51,8 @@ impl Neighbours {
             .collect();
         others.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let in_range = others.partition_point(|&(beyond, ..)| !beyond).min(MOST);
-        let oldest = placed().map(|(member, _)| member).min_by_key(|member| (member.placed, member.id));
+        let oldest =
+            placed().map(|(member, _)| member).min_by_key(|member| (member.is_quiet(now), member.placed, member.id));
         Self {
             nearest: others.iter().take(in_range.max(FEWEST)).map(|&(.., id)| id).collect(),
             in_range,

@@ -30,8 +30,12 @@ pub(super) struct Member {
 }
 
 impl Member {
+    pub(super) fn is_quiet(&self, now: Time) -> bool {
+        now - self.heard >= QUIET
+    }
+
     fn is_good_entry(&self, now: Time) -> bool {
-        self.settled <= now && now - self.heard < QUIET
+        self.settled <= now && !self.is_quiet(now)
     }
 }
 

@@ -8,10 +8,10 @@ export function spyOnWebRtc() {
     constructor(configuration) {
       super(configuration);
       spy.connections.push(this);
-      this.addEventListener("iceconnectionstatechange", () => {
-        spy.connectedWhileGathering ||=
-          this.iceConnectionState === "connected" && this.iceGatheringState !== "complete";
-      });
+    }
+    setRemoteDescription(description) {
+      spy.answeredWhileGathering ||= description.type === "answer" && this.iceGatheringState === "gathering";
+      return super.setRemoteDescription(description);
     }
     createDataChannel(...given) {
       spy.channels.push(super.createDataChannel(...given));

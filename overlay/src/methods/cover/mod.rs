@@ -21,6 +21,10 @@ use crate::{Insight, PeerId, Time, card::Card, geometry::Region, node::Node, ren
 
 /// Longer than a link takes to fail, and shorter than an idle one lingers.
 const LATELY: Duration = Duration::from_secs(15);
+/// Several peers may take over one lost region. They find each other by comparing charts with the loader's first
+/// supernode, often enough to outlast the loader's noticing that this one has crashed too.
+const COMPARISONS: u8 = 8;
+const COMPARISON_GAP: Duration = Duration::from_secs(2);
 
 /// A `chart` field is the digest of the sender's chart. A receiver whose own differs answers with it.
 #[derive(Serialize, Deserialize)]
@@ -66,6 +70,8 @@ pub(super) struct Cover {
     post: Post,
     /// Who was sent a message lately, and when. A link to anyone else may close for being idle.
     written_to: BTreeMap<PeerId, Time>,
+    comparisons_left: u8,
+    compare_at: Time,
 }
 
 impl Awareness for Cover {
@@ -102,6 +108,10 @@ impl Awareness for Cover {
             News::LinkLost { peer, left } => self.handle_lost(node, peer, left),
             News::Tick => {
                 self.neighbours.forget_silent(node);
+                if self.comparisons_left > 0 && node.now >= self.compare_at {
+                    (self.comparisons_left, self.compare_at) = (self.comparisons_left - 1, node.now + COMPARISON_GAP);
+                    node.ask_for_neighbours();
+                }
                 self.written_to.retain(|_, &mut at| node.now - at < LATELY);
                 if self.reports_to.is_some() && node.now - self.reported_at >= REPORT_GAP {
                     self.report(node, true);
@@ -227,8 +237,7 @@ impl Cover {
                 orphans.into_iter().for_each(|region| cover.chart.appoint(region, node.id()));
                 true
             });
-            // Others may have done the same. They find each other through the loader's first supernode.
-            node.ask_for_neighbours();
+            (self.comparisons_left, self.compare_at) = (COMPARISONS, node.now);
         }
         self.check_coverage(node, false);
         self.post.retain(|&(to, _)| to != peer);

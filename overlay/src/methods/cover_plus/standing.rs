@@ -26,6 +26,8 @@ const LAST_WALK_GAP: Duration = Duration::from_secs(16);
 /// How often the loader is asked for entry points by a peer with no link, and by a root, which may rule an island.
 const ASK_WHEN_CUT_OFF: Duration = Duration::from_secs(2);
 const ASK_AS_ROOT: Duration = Duration::from_secs(10);
+/// How long a link that the loader carries must seem spare. A root's probe makes another way for a moment.
+const SPARE_TIME: Duration = Duration::from_secs(3);
 
 pub(super) struct Standing {
     walk_at: Time,
@@ -33,6 +35,7 @@ pub(super) struct Standing {
     asked_at: Time,
     /// The loader had no entry point.
     alone: bool,
+    spare_since: Option<Time>,
 }
 
 /// How many standing links a peer seeks, and how many it keeps. Others seek it out too, so it has about six.
@@ -61,7 +64,13 @@ fn stand_with(node: &mut Node, peer: PeerId, path: Path) {
 
 impl Standing {
     pub(super) fn new(now: Time) -> Self {
-        Self { walk_at: now + 2 * FIRST_WALK_GAP, walk_gap: FIRST_WALK_GAP, asked_at: now, alone: false }
+        Self {
+            walk_at: now + 2 * FIRST_WALK_GAP,
+            walk_gap: FIRST_WALK_GAP,
+            asked_at: now,
+            alone: false,
+            spare_since: None,
+        }
     }
 
     /// Always dials one, as it may be in another part of a split overlay.
@@ -98,7 +107,12 @@ impl Standing {
             (self.walk_at, self.walk_gap) = (now + self.walk_gap, LAST_WALK_GAP.min(self.walk_gap.mul_f32(1.5)));
             walk(node, post, Trail::default(), WALK_STEPS);
         }
-        release_loader(node, election);
+        let spare = spare_carried_link(node, election);
+        self.spare_since = spare.and(self.spare_since.or(Some(now)));
+        if let Some(slot) = spare.filter(|_| self.spare_since.is_some_and(|since| now > since + SPARE_TIME)) {
+            self.spare_since = None;
+            node.close_link(slot);
+        }
     }
 }
 
@@ -113,19 +127,15 @@ pub(super) fn is_probe(node: &Node, slot: Slot) -> bool {
     node.links[slot].carried && node.links[slot].handshake.dialled && !relies_on_loader(node)
 }
 
-/// Stops leaning on the loader once connections of its own hold it in the overlay. Peers behind one firewall have
+/// A peer stops leaning on the loader once connections of its own hold it in the overlay. Peers behind one firewall have
 /// connections to each other, so a link stays while either end may need it to reach the root.
-fn release_loader(node: &mut Node, election: &Election) {
+fn spare_carried_link(node: &Node, election: &Election) -> Option<Slot> {
     let connected = || node.links.usable(node.now).filter(|(_, link)| link.connection == Connection::Open);
     let spare = node.links.iter().find(|(_, link)| {
         link.connection == Connection::Absent && link.handshake.dialled && election.is_independent(link.peer)
     });
-    if let Some((slot, _)) = spare
-        && connected().count() >= 2
-        && connected().any(|(_, link)| election.is_independent(link.peer))
-    {
-        node.close_link(slot);
-    }
+    let is_held = || connected().count() >= 2 && connected().any(|(_, link)| election.is_independent(link.peer));
+    spare.map(|(slot, _)| slot).filter(|_| is_held())
 }
 
 /// Ends a walk here, or passes it on.

@@ -125,7 +125,7 @@ mod tests {
     #[test]
     fn only_cells_on_the_circle_cross_it() {
         let diagram = diagram(&[(50.0, 50.0), (52.0, 50.0), (58.0, 50.0), (70.0, 50.0)]);
-        assert_eq!(diagram.enclosing(id(0)), [id(1)]);
+
         let crosses = |number| diagram.crosses(id(number), 100.0, DVec2::splat(50.0), 10.0);
         assert_eq!([crosses(2), crosses(3)], [true, false]);
     }

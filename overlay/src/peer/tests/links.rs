@@ -28,10 +28,8 @@ fn a_late_goodbye_on_an_earlier_link_leaves_the_new_one_alone() {
 #[test]
 fn a_relayed_goodbye_removes_only_the_life_that_it_ends() {
     for (behind, exits) in [(1, 0), (0, 1)] {
-        let mut bench = Bench::new(3);
-        bench.unlink(0, 2);
-        bench.run(500);
-        assert!(!bench.peers[0].avatar(bench.now, bench.id(2)).unwrap().direct);
+        let mut bench = Bench::relayed();
+
         let version = bench.peers[0].node.contacts.find(bench.id(2)).unwrap().card.version - behind;
         bench.control(1, 0, &Control::Gone { id: bench.id(2), version });
         bench.run(10);
@@ -41,9 +39,7 @@ fn a_relayed_goodbye_removes_only_the_life_that_it_ends() {
 
 #[test]
 fn a_peer_that_leaves_is_gone_at_once_also_for_those_it_has_no_link_to() {
-    let mut bench = Bench::new(3);
-    bench.unlink(0, 2);
-    bench.run(500);
+    let mut bench = Bench::relayed();
     bench.peers[2].leave(bench.now);
     bench.run(10);
     assert!(bench.peers[..2].iter().all(|peer| peer.nearby(bench.now).len() == 1));

@@ -22,6 +22,8 @@ struct Bench {
     peers: Vec<Peer>,
     offers: BTreeMap<(PeerId, PeerId), End>,
     other_end: BTreeMap<End, End>,
+    /// No new link opens between these two.
+    blocked: Option<[usize; 2]>,
     exits: usize,
     /// What each peer has had from the loader.
     loader_frames: Vec<(usize, Vec<u8>)>,
@@ -32,7 +34,16 @@ impl Bench {
     fn new(count: u8) -> Self {
         let (lobby, now) = (Lobby::new(World::default(), [0; 32], [0; 32]), Time::from_micros(1_000_000));
         let (offers, other_end) = Default::default();
-        let mut bench = Self { now, lobby, peers: Vec::new(), offers, other_end, exits: 0, loader_frames: Vec::new() };
+        let mut bench = Self {
+            now,
+            lobby,
+            peers: Vec::new(),
+            offers,
+            other_end,
+            blocked: None,
+            exits: 0,
+            loader_frames: Vec::new(),
+        };
         for seed in 1..=count {
             let settings = Settings { position: Some(Position::new(seed.into(), 5.0, 0.0)), ..Settings::default() };
             bench.peers.push(Peer::new(settings, [seed; 32], bench.now));
@@ -70,6 +81,16 @@ impl Bench {
         let slot = self.slot(from, to);
         self.peers[from].node.close_link(slot);
         self.run(10);
+    }
+
+    /// Leaves the first and the last of three to see each other through the one between them.
+    fn relayed() -> Self {
+        let mut bench = Self::new(3);
+        bench.blocked = Some([0, 2]);
+        bench.unlink(0, 2);
+        bench.run(500);
+        assert!(!bench.peers[0].avatar(bench.now, bench.id(2)).unwrap().direct);
+        bench
     }
 
     fn dial(&mut self, from: usize, to: usize) {
@@ -113,6 +134,8 @@ impl Bench {
             Action::ConnectLoader => self.peers[index].handle_loader_open(now),
             Action::SendLoader(bytes) => self.lobby.handle_frame(now, ConnectionId(index as u64), &bytes),
             Action::CloseLoader => self.lobby.handle_closed(ConnectionId(index as u64)),
+            Action::Dial { peer, .. }
+                if self.blocked.is_some_and(|pair| pair.iter().all(|&end| [id, peer].contains(&self.id(end)))) => {}
             Action::Dial { link, peer } => {
                 self.offers.insert((id, peer), (index, link));
                 self.peers[index].handle_signal(now, link, "offer".into());

@@ -29,22 +29,19 @@ fn a_replayed_offer_opens_nothing_and_closes_nothing() {
 
 #[test]
 fn a_relay_cannot_pass_its_own_offer_off_as_anothers() {
-    let mut bench = Bench::new(3);
-    bench.unlink(0, 2);
+    let mut bench = Bench::relayed();
     let (victim, target) = (bench.id(2), bench.id(0));
     let sealed = bench.peers[1].node.sealed_offer(target);
     let trail = Trail { back: smallvec![victim], hops: 1 };
     bench.peers[1].node.send_routed(smallvec![target], trail, crate::wire::Cargo::Signal, sealed).unwrap();
     bench.run(10);
     assert_eq!(bench.peers[0].stats(bench.now).refused, 1);
-    assert!(bench.peers[0].node.links.to(victim).is_none());
+    assert_eq!(bench.other_end.len(), 4);
 }
 
 #[test]
 fn a_relayed_position_yields_to_the_avatars_own() {
-    let mut bench = Bench::new(3);
-    bench.unlink(0, 2);
-    bench.run(500);
+    let mut bench = Bench::relayed();
     let (subject, slot) = (bench.id(2), bench.slot(1, 0));
     let liar = &mut bench.peers[1].node;
     let index = liar.contacts.index_of(subject).unwrap();
@@ -53,7 +50,8 @@ fn a_relayed_position_yields_to_the_avatars_own() {
     let shown = |bench: &Bench| bench.peers[0].avatar(bench.now, subject).unwrap().position.y;
     bench.run(10);
     assert_eq!(shown(&bench), 9.0);
-    bench.run(3000);
+    bench.blocked = None;
+    bench.run(10_000);
     assert_eq!(shown(&bench), 5.0);
 }
 
