@@ -1,6 +1,6 @@
 //! What peers say of an avatar: where it is, how far it sees and how fast it goes.
 
-use glam::{IVec3, Vec2};
+use glam::{IVec3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::{PeerId, Position, World, limits};
@@ -33,13 +33,15 @@ struct Extras {
     pose: Vec<u8>,
 }
 
-/// What a peer lets others know of its means.
+/// What a peer lets others know besides its place.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Flag {
     /// It would refuse another link to a contact.
     Full = 1,
     /// It would rather not serve a region.
     Unfit = 2,
+    /// It has not moved since its last card.
+    Still = 8,
 }
 
 impl Card {
@@ -144,7 +146,11 @@ impl Spot {
         self.offset(other).length()
     }
 
+    pub(crate) fn way_to(&self, other: &Self) -> Vec3 {
+        (other.at - self.at).as_vec3() * 0.001
+    }
+
     pub(crate) fn distance(&self, other: &Self) -> f32 {
-        (other.at - self.at).as_vec3().length() * 0.001
+        self.way_to(other).length()
     }
 }

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use crate::{
     PeerId, Time,
     card::{Card, Spot},
+    drift::Drift,
     link::Slot,
     pacing::Subscriber,
 };
@@ -32,6 +33,7 @@ pub(crate) struct Contact {
     pub(crate) made_at: Time,
     /// The same, or when a newer card was shed unread.
     pub(crate) alive_at: Time,
+    pub(crate) drift: Drift,
     pub(crate) card: Card,
     pub(crate) feed: Feed,
     /// The links that its updates are passed on to.
@@ -79,6 +81,7 @@ impl Contact {
             first_hand: false,
             made_at,
             alive_at: made_at,
+            drift: Drift::default(),
             card,
             feed: Feed::default(),
             subscribers: SmallVec::new(),

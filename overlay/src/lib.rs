@@ -7,6 +7,7 @@ mod action;
 mod bucket;
 mod card;
 mod contacts;
+mod drift;
 mod error;
 mod event;
 mod geometry;

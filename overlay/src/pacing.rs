@@ -24,6 +24,9 @@ const LONGEST_GAP: f32 = 0.17;
 /// Entries a second that are relayed one packet each, and above which nothing relayed is hurried.
 const UNBATCHED_RATE: f32 = 20.0;
 const CROWDED_RATE: f32 = 700.0;
+/// Nor is anything hurried with more contacts than this behind relays, or under this strain.
+const CROWDED_CONTACTS: usize = 150;
+const CROWDED_STRAIN: f32 = 0.25;
 /// How long after a lost packet all packets are acknowledged promptly.
 const LOSS_MEMORY: Duration = Duration::from_secs(30);
 
@@ -75,6 +78,8 @@ pub(crate) struct Pacing {
     pub(crate) gap: Duration,
     /// Stretches the intervals while the budget runs short all the same.
     strain: f32,
+    /// Packets are too many for any to leave ahead of its turn.
+    is_crowded: bool,
     lossy_until: Time,
 }
 
@@ -83,7 +88,7 @@ impl Pacing {
         Self { spare_outsiders, ..Self::default() }
     }
 
-    /// Adapts to the number of subscriptions, with `limit` bytes a second to spend.
+    /// Adapts to the subscriptions that it serves and the contacts that it has `fetched` through relays, with `limit` bytes a second to spend.
     pub(crate) fn adapt(
         &mut self,
         elapsed: Duration,
@@ -91,12 +96,15 @@ impl Pacing {
         own: usize,
         own_size: usize,
         relayed: usize,
+        fetched: usize,
     ) {
         let seconds = elapsed.as_secs_f32().max(0.001);
         self.rate += (std::mem::take(&mut self.relayed) as f32 / seconds - self.rate) * seconds.min(1.0);
-        let gap = if self.rate < UNBATCHED_RATE { 0.0 } else { (self.rate / 1000.0).min(LONGEST_GAP) };
-        self.gap = Duration::from_secs_f32(gap);
         self.strain = (self.strain + seconds.min(1.0) * if is_short { 1.0 } else { -0.2 }).clamp(0.0, 2.0);
+        // A peer that relays little can drown all the same, in the small packets that ask for others' updates.
+        self.is_crowded = self.rate > CROWDED_RATE || fetched > CROWDED_CONTACTS || self.strain > CROWDED_STRAIN;
+        let gap = if self.rate < UNBATCHED_RATE { 0.0 } else { (self.rate / 1000.0).min(LONGEST_GAP) };
+        self.gap = Duration::from_secs_f32(if self.is_crowded { LONGEST_GAP } else { gap });
         self.pressure = (1.0 + self.strain) * (relayed * ENTRY) as f32 / (RELAY_SHARE * limit);
         let own_share = (OWN_SHARE - (self.rate * ENTRY as f32) / limit).max(OWN_SHARE_IN_CROWD);
         self.own_interval = (own * (own_size + PACKET_OVERHEAD)) as f32 / (own_share * limit);
@@ -108,7 +116,7 @@ impl Pacing {
 
     /// Whether packets have been lost lately, so that prompt acknowledgements are worth their cost.
     pub(crate) fn is_lossy(&self, now: Time) -> bool {
-        now < self.lossy_until && !self.is_crowded()
+        now < self.lossy_until && !self.is_crowded
     }
 
     /// It relays so much that further subscribers had better ask elsewhere.
@@ -116,18 +124,14 @@ impl Pacing {
         self.pressure > 0.58
     }
 
-    fn is_crowded(&self) -> bool {
-        self.rate > CROWDED_RATE
-    }
-
     /// When something urgent leaves on `link`: at once, unless packets are too many for that.
     pub(crate) fn soon(&self, now: Time, link: &Link) -> Time {
-        if self.is_crowded() { now.max(link.out.last_sent + self.gap) } else { now }
+        if self.is_crowded { now.max(link.out.last_sent + self.gap) } else { now }
     }
 
     /// How long a prompt acknowledgement waits for a ride.
     pub(crate) fn ack_delay(&self) -> Duration {
-        if self.is_crowded() { self.gap } else { Duration::from_millis(10) }
+        if self.is_crowded { self.gap } else { Duration::from_millis(10) }
     }
 
     /// Whether an update of the avatar at `subject` goes to `subscriber` now. If not, it is marked as held.
@@ -168,7 +172,7 @@ impl Pacing {
             return None;
         }
         (subscriber.sent_at, subscriber.listed) = (now, listed);
-        let hurried = crosses && !self.is_crowded();
+        let hurried = crosses && !self.is_crowded;
         self.relayed += u32::from(!own);
         Some(Haste {
             by: if own || hurried { now } else { now.max(link.out.last_sent + self.gap) },

@@ -57,7 +57,8 @@ impl Awareness for Kawahara {
                 }
             }
             News::LinkLost { peer, left } => {
-                if self.chosen.remove(&peer) | self.choosers.remove(&peer) | left {
+                let was_active = self.chosen.remove(&peer) | self.choosers.remove(&peer);
+                if was_active || left {
                     node.give_up_on(peer);
                     self.choose(node);
                 }

@@ -357,7 +357,7 @@ impl Node {
 
     /// Drops the contacts that are out of range or silent, mends feeds, and sends what was held back.
     pub(super) fn tend_feeds(&mut self, elapsed: Duration) {
-        let (now, mut subscriptions) = (self.now, 0);
+        let (now, mut subscriptions, mut fetched) = (self.now, 0, 0);
         for index in (0..self.contacts.len()).rev() {
             let contact = &self.contacts[index];
             let is_silent = now > contact.alive_at + EXPIRY && now >= self.patient_until;
@@ -368,6 +368,7 @@ impl Node {
                 continue;
             }
             subscriptions += contact.subscribers.len();
+            fetched += usize::from(contact.feed.hops > 1);
             let is_cut =
                 || !contact.feed.starved && contact.feed.upstream.is_some_and(|slot| !self.links[slot].is_usable(now));
             if (now >= contact.feed.retry_at && now >= self.patient_until) || is_cut() {
@@ -379,6 +380,9 @@ impl Node {
                 self.ask_around(index, contact.feed.hops - 2);
             }
             self.tell_if_relaying(index);
+            if self.contacts[index].drift.is_moving() {
+                self.check_edge(index, now + super::view::MOVE_IN_FLIGHT);
+            }
             if self.contacts[index].held {
                 self.pass_on(index, Occasion::Leftover);
             }
@@ -386,7 +390,7 @@ impl Node {
         self.publish(Occasion::Leftover);
         let own_size = 2 * crate::link::ENTRY + self.card.pose().len();
         let budget = (self.upload.limit(), !self.upload.allows(now, crate::upload::Class::Bulk, 0));
-        self.pacing.adapt(elapsed, budget, self.subscribers.len(), own_size, subscriptions);
+        self.pacing.adapt(elapsed, budget, self.subscribers.len(), own_size, subscriptions, fetched);
     }
 }
 

@@ -172,7 +172,7 @@ impl Node {
             Vital::Control(Control::Drop(id)) => self.handle_drop(slot, id),
             Vital::Control(Control::Refuse(id)) => self.handle_refusal(slot, id),
             Vital::Control(Control::Gone { id, version }) => self.handle_gone(slot, id, version),
-            Vital::Control(Control::Routed(envelope)) => self.handle_envelope(slot, *envelope),
+            Vital::Control(Control::Routed(envelope)) => self.handle_envelope(slot, envelope),
         }
     }
 }

@@ -78,11 +78,11 @@ impl Node {
         trail: Trail,
         cargo: Cargo,
         body: Vec<u8>,
-    ) -> Result<(), Envelope> {
-        self.forward(Envelope { ahead, trail, cargo, body: ByteBuf::from(body) })
+    ) -> Result<(), Box<Envelope>> {
+        self.forward(Box::new(Envelope { ahead, trail, cargo, body: ByteBuf::from(body) }))
     }
 
-    fn forward(&mut self, mut envelope: Envelope) -> Result<(), Envelope> {
+    fn forward(&mut self, mut envelope: Box<Envelope>) -> Result<(), Box<Envelope>> {
         let Some((slot, _)) = self.shorten(&mut envelope.ahead) else { return Err(envelope) };
         let out = &self.links[slot].out;
         let has_budget = self.upload.allows(self.now, Class::Relayed, 0);
@@ -90,14 +90,14 @@ impl Node {
         match envelope.cargo {
             Cargo::Mail { reliable } if out.parcels.len() < MAX_PARCELS => {
                 let size = envelope.body.len() + 64;
-                self.queue_parcel(slot, reliable, Packet::RoutedParcel(envelope).encode(size));
+                self.queue_parcel(slot, reliable, Packet::RoutedParcel(*envelope).encode(size));
             }
             // A signal is large and its link can wait, while a letter may be all that two avatars have.
             Cargo::Signal
                 if envelope.trail.hops > 0 && !self.upload.allows(self.now, Class::Bulk, envelope.body.len()) => {}
             Cargo::Signal | Cargo::Letter { .. } if out.control.backlog < most_backlog => {
                 (self.links[slot].used_at, self.links[slot].watched_until) = (self.now, self.now + WATCHED);
-                self.control(slot, &Control::Routed(Box::new(envelope)));
+                self.control(slot, &Control::Routed(envelope));
             }
             _ => self.counters.refused += 1,
         }
@@ -111,7 +111,7 @@ impl Node {
         self.links.look_by(slot, self.now);
     }
 
-    pub(super) fn handle_envelope(&mut self, slot: Slot, mut envelope: Envelope) {
+    pub(super) fn handle_envelope(&mut self, slot: Slot, mut envelope: Box<Envelope>) {
         let trail = &mut envelope.trail;
         let is_bounded = trail.hops < MAX_HOPS && trail.back.len() < MAX_ROUTE && envelope.ahead.len() <= MAX_ROUTE;
         let Some(&target) = envelope.ahead.last().filter(|_| is_bounded && !self.is_published()) else {
@@ -129,7 +129,7 @@ impl Node {
                 _ => return,
             },
         };
-        let Envelope { trail, cargo, body, .. } = envelope;
+        let Envelope { trail, cargo, body, .. } = *envelope;
         match (cargo, trail.back.last().copied()) {
             (Cargo::Letter { .. }, _) => self.news.push_back(News::Letter { trail, arrived, bytes: body.into_vec() }),
             (Cargo::Signal, Some(from)) => self.handle_sealed_signal(from, Path::Overlay(trail.back), &body),

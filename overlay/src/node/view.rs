@@ -4,14 +4,21 @@ use std::time::Duration;
 
 use super::Node;
 use crate::{
-    Avatar, Event, PeerId, RouteKind, Time, card::Card, contacts::Contact, link::Connection, mail::Arrival,
+    Avatar, Event, PeerId, RouteKind, Time,
+    card::{Card, Flag},
+    contacts::Contact,
+    drift::Drift,
+    link::Connection,
+    mail::Arrival,
     pacing::EXIT,
 };
 
 /// Positions travel in whole millimetres, and an avatar exactly on the edge is inside.
 const ROUNDING: f32 = 0.002;
 /// How long a move that another avatar made just before this peer's own may still be on its way.
-const MOVE_IN_FLIGHT: Duration = Duration::from_millis(150);
+pub(super) const MOVE_IN_FLIGHT: Duration = Duration::from_millis(150);
+/// ASR includes waits in inboxes, so no more than these seconds of it are taken for the time on a link.
+const LONGEST_HOP: f32 = 0.06;
 
 impl Node {
     /// Makes a contact of an avatar that is none yet. `card` must fit the world.
@@ -30,7 +37,12 @@ impl Node {
         let contact = &mut self.contacts[index];
         let changed = card.at != contact.card.at || card.pose() != contact.card.pose();
         let old_profile = contact.card.profile();
-        (contact.spot, contact.made_at, contact.first_hand) = (card.spot(&self.world), made_at, false);
+        let (spot, steps) = (card.spot(&self.world), card.version.saturating_sub(contact.card.version));
+        contact.drift = match contact.feed.hops > 1 && !card.is(Flag::Still) {
+            true => contact.drift.after(&contact.spot, &spot, steps, made_at - contact.made_at),
+            false => Drift::default(),
+        };
+        (contact.spot, contact.made_at, contact.first_hand) = (spot, made_at, false);
         (contact.card, contact.alive_at) = (card, contact.alive_at.max(made_at));
         self.note_card(index, old_profile, changed);
     }
@@ -51,10 +63,15 @@ impl Node {
     /// Fires `enter` or `exit` if the contact has crossed the edge. An exit that its next move could undo waits for
     /// `exit_at`.
     #[inline]
-    fn check_edge(&mut self, index: usize, exit_at: Time) -> bool {
+    pub(super) fn check_edge(&mut self, index: usize, exit_at: Time) -> bool {
         let contact = &mut self.contacts[index];
         let edge = if contact.nearby { self.spot.aoi * EXIT } else { self.spot.aoi } + ROUNDING;
-        let distance = self.spot.distance(&contact.spot);
+        let mut way = self.spot.way_to(&contact.spot);
+        if contact.drift.is_moving() {
+            let travel = f32::from(contact.feed.hops) * (self.counters.asr_ms as f32 / 2000.0).min(LONGEST_HOP);
+            way += contact.drift.since((self.now - contact.made_at).as_secs_f32() + travel).extend(0.0);
+        }
+        let distance = way.length();
         let crossed = (distance <= edge) != contact.nearby;
         let exit_at = contact.exit_at.take().map_or(exit_at, |earlier| earlier.min(exit_at));
         if crossed && contact.nearby && self.now < exit_at && distance <= edge + contact.spot.lead {

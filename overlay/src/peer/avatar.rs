@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Position, Time, node::Node};
+use crate::{Position, Time, card::Flag, node::Node};
 
 /// At most 20 moves a second are sent.
 const MOVE_GAP: Duration = Duration::from_millis(50);
@@ -26,11 +26,22 @@ pub(super) struct OwnAvatar {
     has_moved: bool,
     lead: f32,
     moved_at: Time,
+    /// The time between its last two moves.
+    stride: Duration,
 }
 
 impl OwnAvatar {
     pub(super) fn new(position: Position, aoi: f64) -> Self {
-        Self { position, aoi, pose: Vec::new(), changed: true, has_moved: false, lead: 0.0, moved_at: Time::ZERO }
+        Self {
+            position,
+            aoi,
+            pose: Vec::new(),
+            changed: true,
+            has_moved: false,
+            lead: 0.0,
+            moved_at: Time::ZERO,
+            stride: HEARTBEAT,
+        }
     }
 
     pub(super) fn due(&self, node: &Node) -> Time {
@@ -38,6 +49,10 @@ impl OwnAvatar {
             true => self.moved_at + MOVE_GAP,
             // The published methods send updates on moves alone.
             false if node.is_published() => Time::NEVER,
+            // Those who know it through relays guess that it walks on, until they hear otherwise.
+            false if !node.card.is(Flag::Still) && node.subscribers.iter().any(|each| each.relaying) => {
+                node.made_at + HEARTBEAT.min(2 * self.stride + MOVE_GAP)
+            }
             false => node.made_at + HEARTBEAT,
         }
     }
@@ -54,8 +69,9 @@ impl OwnAvatar {
         let least = aoi.min(node.world.aoi as f32) * if self.has_moved { LEAST_LEAD } else { FIRST_LEAD };
         self.lead = needed.max(remembered).max(least).min(2.0 * node.world.aoi as f32);
         if std::mem::take(&mut self.changed) {
-            self.moved_at = node.now;
+            (self.stride, self.moved_at) = (node.now - self.moved_at, node.now);
         }
+        node.card.set(Flag::Still, step <= 0.001);
 
         let profile = node.mail.profile_version(&node.identity);
         node.card.version = node.card.version.saturating_add(1);

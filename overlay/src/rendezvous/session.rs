@@ -208,6 +208,7 @@ impl Session {
     }
 
     /// Asks who is near this place, as a published method does after each welcome.
+    #[cfg(any(test, feature = "published"))]
     pub(crate) fn request_neighbours(&mut self, now: Time, position: Position, aoi: f64) {
         if let Some(teller) = &mut self.teller {
             teller.note(now, Whereabouts { position, aoi });

@@ -20,7 +20,7 @@ use crate::{
     signal::{self, Signal},
 };
 
-const COLLECTION_ROUNDS: u32 = 20;
+const COLLECTION_ROUNDS: u32 = 12;
 const COLLECTION_BAIT: u32 = 64 * 1024 * 1024;
 /// How long a closed link gets for its last packets.
 const LINGER_MS: i32 = 200;
@@ -179,12 +179,13 @@ impl Drop for Connection {
 }
 
 /// Chromium refuses the 501st connection that is not yet garbage-collected, closed or not, and may not collect for
-/// minutes. A large allocation makes it.
+/// minutes. Large allocations make it, if they pile up: one that dies young may bring only a minor collection.
 async fn construct(configuration: &RtcConfiguration) -> Result<RtcPeerConnection, JsValue> {
+    let mut bait = Vec::new();
     for _ in 0..COLLECTION_ROUNDS {
         match RtcPeerConnection::new_with_configuration(configuration) {
             Err(error) if error.unchecked_ref::<js_sys::Error>().name() == "UnknownError" => {
-                drop(ArrayBuffer::new(COLLECTION_BAIT));
+                bait.push(ArrayBuffer::new(COLLECTION_BAIT));
                 sleep(20).await;
             }
             result => return result,
