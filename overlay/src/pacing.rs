@@ -185,5 +185,5 @@ impl Pacing {
 fn outsider_interval(viewer: &Spot, subject: &Spot, distance: f32) -> f32 {
     let slack = distance - 1.1 * viewer.aoi.max(subject.aoi);
     let for_viewer = 0.5 * slack / viewer.lead.max(0.1 * viewer.aoi);
-    for_viewer.min(0.15 * subject.margin() / subject.lead.max(0.01))
+    for_viewer.min(0.33 * subject.margin() / subject.lead.max(0.01))
 }
