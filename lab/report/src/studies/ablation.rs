@@ -35,17 +35,20 @@ const TRIALS: [Trial; 8] = [
     Trial {
         mechanism: "Cell reporters: someone reports even in a covered crowd",
         switch: |mechanisms| &mut mechanisms.cell_reporters,
-        scenario: "A 60 m world, in which a tenth teleport every 5 s",
+        scenario: "250 avatars in a 100 m world, of whom a tenth teleport every 5 s",
         stage: |config| {
-            config.world.size = 60.0;
+            (config.world.size, config.workload.peers) = (100.0, 250);
             scenes::teleports(config);
         },
     },
     Trial {
         mechanism: "Coverage ties: avatars on one spot do not all fall silent",
         switch: |mechanisms| &mut mechanisms.coverage_ties,
-        scenario: "Parties of four, each on one spot",
-        stage: scenes::parties,
+        scenario: "Fifty parties of four, each on one spot, for 100 moves in a 280 m world",
+        stage: |config| {
+            (config.world.size, config.workload.peers, config.workload.iterations) = (280.0, 200, 100);
+            scenes::parties(config);
+        },
     },
     Trial {
         mechanism: "Hand-over: a supernode passes its region on as it leaves",
