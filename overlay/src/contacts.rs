@@ -56,6 +56,8 @@ pub(crate) struct Feed {
     pub(crate) hops: u8,
     /// A link that has been asked to take over, with the hops that it promises. The old one feeds until it does.
     pub(crate) asked: Option<(Slot, u8)>,
+    /// One has come since the avatar was introduced.
+    pub(crate) proven: bool,
     /// They are overdue.
     pub(crate) starved: bool,
     /// When to look for another source, unless one comes.

@@ -101,6 +101,7 @@ impl Node {
             // It is worth offering again, as a shorter way.
             contact.near_links = SlotSet::default();
         }
+        contact.feed.proven = true;
         contact.feed.hops = if first_hand { 1 } else { entry.hops.max(1) + 1 };
         let (new, old) = (entry.card.version, contact.card.version);
         let overrules = if first_hand { !contact.first_hand } else { old.saturating_sub(new) > IMPLAUSIBLE_LEAD };
@@ -166,7 +167,9 @@ impl Node {
         let known = self.contacts.index_of(id);
         let Some(index) = known.or_else(|| self.add_contact(card.clone(), made_at)) else { return false };
         let contact = &self.contacts[index];
-        let is_lost = contact.feed.starved || contact.feed.upstream.is_none();
+        // A route may have broken by the time that it is tried, and then a newer one is the better bet.
+        let is_superseded = !contact.feed.proven && !beyond.is_empty() && card.version > contact.card.version;
+        let is_lost = contact.feed.starved || contact.feed.upstream.is_none() || is_superseded;
         let is_shorter = hops < contact.feed.asked.map_or(contact.feed.hops, |(_, hops)| hops);
         if !is_lost && (!is_shorter || contact.feed.upstream == Some(slot)) {
             return false;
@@ -323,8 +326,18 @@ impl Node {
         let was_asked = feed.asked.take_if(|(asked, _)| *asked == slot).is_some();
         let was_upstream = feed.upstream.take_if(|upstream| *upstream == slot).is_some();
         feed.starved |= was_upstream;
-        if feed.starved && feed.asked.is_none() && (was_asked || was_upstream) && feed.tries < 4 {
+        if !feed.starved || feed.asked.is_some() || !(was_asked || was_upstream) {
+            return;
+        }
+        if feed.tries < 4 {
             self.find_source(index);
+        }
+        if self.contacts[index].feed.asked.is_none() {
+            // With nobody left to ask here, those downstream had better look elsewhere at once.
+            let id = self.contacts[index].id();
+            for subscriber in std::mem::take(&mut self.contacts[index].subscribers) {
+                self.control(subscriber.slot, &Control::Refuse(id));
+            }
         }
     }
 

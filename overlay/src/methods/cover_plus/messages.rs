@@ -61,6 +61,8 @@ pub(super) enum Letter {
     Confirm(Region),
     /// From the parent: it has ended.
     Revoke(Region),
+    /// To the parent: the writer does not serve this region, so errands for it would be lost until the lease runs out.
+    Vacate(Region),
 }
 
 /// Where an errand is on its way.
@@ -120,6 +122,14 @@ pub(super) struct Appointment {
     pub(super) region: Region,
     pub(super) epoch: u32,
     pub(super) parent: Option<Route>,
-    /// If it is split: the way to each part's supernode, and its epoch.
-    pub(super) children: Option<[Option<(Route, u32)>; 4]>,
+    /// If it is split: who serves each part.
+    pub(super) children: Option<[Option<Tenant>; 4]>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Tenant {
+    pub(super) route: Route,
+    pub(super) epoch: u32,
+    /// What is left of its lease, which a hand-over does not renew: it may have crashed.
+    pub(super) lease_ms: u16,
 }

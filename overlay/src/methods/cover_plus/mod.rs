@@ -137,7 +137,8 @@ impl CoverPlus {
                 }
                 tree.accept(node, back, *appointment);
             }
-            Letter::Confirm(region) => tree.confirm(node, region, trail.back),
+            Letter::Confirm(region) => tree.confirm(node, post, region, trail.back),
+            Letter::Vacate(region) => tree.vacate(region, back),
             Letter::Revoke(region) => tree.resign(node, post, region, back),
         }
     }
@@ -159,10 +160,10 @@ impl Letter {
             Self::Errand { scope, errand: Errand::Claim(claim), .. } => {
                 claim.region.exists() && claim.region.parent() == Some(*scope)
             }
-            Self::Serving { region, .. } | Self::Confirm(region) => region.exists(),
+            Self::Serving { region, .. } | Self::Confirm(region) | Self::Vacate(region) => region.exists(),
             Self::Revoke(region) => region.exists() && *region != Region::WORLD,
             Self::Appoint(appointment) => {
-                let children = appointment.children.iter().flatten().flatten().map(|(route, _)| route);
+                let children = appointment.children.iter().flatten().flatten().map(|tenant| &tenant.route);
                 let has_parts = appointment.children.is_none() || appointment.region.depth() < Region::MAX_DEPTH;
                 appointment.region.exists() && has_parts && children.chain(&appointment.parent).all(is_short)
             }

@@ -166,7 +166,7 @@ impl Reporting {
     /// Reports by way of the root. Unless that is near, the report goes to its own region alone, which costs the root less.
     fn look_for_supernode(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>) {
         let Some(hops) = hops_to_root.filter(|_| node.now >= self.look_at) else { return };
-        self.look_at = node.now + LOOK_GAP.mul_f32((1.0 + f32::from(self.looks) / 2.0).min(3.0));
+        self.look_at = node.now + LOOK_GAP.mul_f32((1.0 + f32::from(self.looks) / 4.0).min(2.0));
         self.looks = self.looks.saturating_add(1);
         self.report(node, post, Route::new(), true, hops <= NEAR_ROOT);
     }

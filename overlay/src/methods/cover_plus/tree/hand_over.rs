@@ -11,7 +11,7 @@ use crate::{
     card::Flag,
     geometry::Region,
     methods::cover_plus::{
-        messages::{Appointment, Letter},
+        messages::{Appointment, Letter, Tenant},
         post::Post,
     },
     node::Node,
@@ -66,11 +66,12 @@ impl Tree {
         let (now, has_parent_here) = (node.now, self.parent_role(region).is_some());
         let Some(role) = self.roles.get(&region) else { return };
         let epoch = role.epoch.saturating_add(1);
+        let tenant = |route, epoch, lease: Duration| Tenant { route, epoch, lease_ms: lease.as_millis() as u16 };
         let children = match &role.duty {
             Duty::Leaf(_) => None,
             Duty::Split(children) => Some(region.children().map(|part| match &children[part.quadrant()] {
-                Some(child) => Some((child.route.clone(), child.epoch)),
-                None => self.roles.get(&part).map(|role| (Route::new(), role.epoch)),
+                Some(child) => Some(tenant(child.route.clone(), child.epoch, child.until - now)),
+                None => self.roles.get(&part).map(|role| tenant(Route::new(), role.epoch, LEASE)),
             })),
         };
         let parent = if has_parent_here { Some(Route::new()) } else { role.parent.clone() };
@@ -104,7 +105,10 @@ impl Tree {
             return;
         }
         let way = |route: &Route| node.join(back, route).filter(|route| !route.is_empty());
-        let child = |(route, epoch)| Some(Child { route: way(&route)?, epoch, until: now + LEASE, load: None });
+        let child = |Tenant { route, epoch, lease_ms }| {
+            let until = now + LEASE.min(Duration::from_millis(lease_ms.into()));
+            Some(Child { route: way(&route)?, epoch, until, load: None })
+        };
         let duty = children.map_or(Duty::Leaf(Vec::new()), |children| {
             Duty::Split(Box::new(children.map(|appointed| appointed.and_then(child))))
         });
@@ -119,9 +123,11 @@ impl Tree {
     }
 }
 
-/// A random linked peer that is not known to be unfit.
+/// A random linked peer that is not known to be unfit, and has spoken within a second if any has.
 fn fit_link(node: &mut Node) -> Option<PeerId> {
     let is_unfit = |peer| node.contacts.find(peer).is_some_and(|contact| contact.card.is(Flag::Unfit));
     let links = node.links.usable(node.now).map(|(_, link)| link);
-    links.filter(|link| !link.busy && !link.carried && !is_unfit(link.peer)).map(|link| link.peer).choose(&mut node.rng)
+    let fit: Vec<_> = links.filter(|link| !link.busy && !link.carried && !is_unfit(link.peer)).collect();
+    let lively = fit.iter().filter(|link| node.now < link.heard_at + Duration::from_secs(1)).choose(&mut node.rng);
+    lively.or_else(|| fit.iter().choose(&mut node.rng)).map(|link| link.peer)
 }

@@ -93,10 +93,19 @@ impl Tree {
         }
     }
 
-    pub(in super::super) fn confirm(&mut self, node: &Node, region: Region, parent: Route) {
-        if let Some(role) = self.roles.get_mut(&region) {
-            (role.confirmed_at, role.claim_at, role.unanswered) = (node.now, node.now + CLAIM_GAP, false);
-            role.parent = Some(parent).filter(|parent| !parent.is_empty());
+    pub(in super::super) fn confirm(&mut self, node: &mut Node, post: &mut Post, region: Region, parent: Route) {
+        let Some(role) = self.roles.get_mut(&region) else {
+            post.send(node, parent, Letter::Vacate(region));
+            return;
+        };
+        (role.confirmed_at, role.claim_at, role.unanswered) = (node.now, node.now + CLAIM_GAP, false);
+        role.parent = Some(parent).filter(|parent| !parent.is_empty());
+    }
+
+    /// The peer that `back` leads to has given up a part of a region here.
+    pub(in super::super) fn vacate(&mut self, region: Region, back: &Route) {
+        if let Some(place) = self.parent_role(region).and_then(|parent| parent.child(region)) {
+            place.take_if(|child| child.route.last() == back.last());
         }
     }
 
@@ -134,10 +143,14 @@ impl Tree {
 
     /// Gives up a region and all that hangs under it. Its avatars are registered with `heir`, or through the tree.
     pub(in super::super) fn resign(&mut self, node: &mut Node, post: &mut Post, region: Region, heir: &Route) {
-        match self.roles.remove(&region).map(|role| role.duty) {
-            Some(Duty::Leaf(marks)) => self.pass_marks(node, post, region, &marks, heir),
-            Some(Duty::Split(children)) => self.dismiss(node, post, region, *children, heir),
-            None => {}
+        let Some(role) = self.roles.remove(&region) else { return };
+        // A new parent may have taken it in while the old one was giving up.
+        if let Some(parent) = role.parent.filter(|parent| parent.last() != heir.last()) {
+            post.send(node, parent, Letter::Vacate(region));
+        }
+        match role.duty {
+            Duty::Leaf(marks) => self.pass_marks(node, post, region, &marks, heir),
+            Duty::Split(children) => self.dismiss(node, post, region, *children, heir),
         }
     }
 
