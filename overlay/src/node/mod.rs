@@ -6,6 +6,7 @@ mod receive;
 mod room;
 mod routing;
 mod send;
+mod subscribers;
 mod upkeep;
 mod view;
 

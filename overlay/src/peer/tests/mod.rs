@@ -100,7 +100,7 @@ impl Bench {
 
     fn run(&mut self, millis: u32) {
         for _ in 0..millis / 10 {
-            self.now = self.now + Duration::from_millis(10);
+            self.now += Duration::from_millis(10);
             self.peers.iter_mut().for_each(|peer| peer.handle_timeout(self.now));
             while (0..self.peers.len()).filter(|&index| self.serve(index)).count() > 0 {
                 self.serve_lobby();
