@@ -110,6 +110,11 @@ impl Pacing {
         self.own_interval = (own * (own_size + PACKET_OVERHEAD)) as f32 / (own_share * limit);
     }
 
+    /// It has dropped a letter for want of upload, and a packet's headers cost as much as one.
+    pub(crate) fn note_shortage(&mut self) {
+        self.strain = self.strain.max(2.0 * CROWDED_STRAIN);
+    }
+
     pub(crate) fn note_loss(&mut self, now: Time) {
         self.lossy_until = now + LOSS_MEMORY;
     }

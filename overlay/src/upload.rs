@@ -20,6 +20,8 @@ pub(crate) enum Class {
     Relayed,
     /// State and messages.
     Bulk,
+    /// Others' reports to supernodes.
+    Spare,
 }
 
 pub(crate) struct Upload {
@@ -54,6 +56,7 @@ impl Upload {
             Class::Vital => 0.0,
             Class::Relayed => 0.2,
             Class::Bulk => 0.35,
+            Class::Spare => 0.7,
         };
         PACKET_OVERHEAD as f64 + share * self.bucket.burst().min(1e6)
     }

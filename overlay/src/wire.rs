@@ -168,8 +168,10 @@ pub(crate) enum Cargo {
         reliable: bool,
     },
     /// A letter of the awareness method. With `detour`, a relay that cannot pass it on hands it to its own method.
+    /// One that `asks` makes work for others and is repeated anyway, so a busy relay drops it first.
     Letter {
         detour: bool,
+        asks: bool,
     },
 }
 

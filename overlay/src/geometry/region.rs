@@ -31,6 +31,12 @@ impl Region {
         Some(Self { depth: self.depth.checked_sub(1)?, column: self.column / 2, row: self.row / 2 })
     }
 
+    /// The region at `depth` that it lies in, or itself if it is no deeper.
+    pub(crate) fn ancestor(self, depth: u8) -> Self {
+        let below = self.depth.saturating_sub(depth);
+        Self { depth: self.depth - below, column: self.column >> below, row: self.row >> below }
+    }
+
     /// In the order of [`Self::quadrant`].
     pub(crate) fn children(self) -> [Self; 4] {
         [0, 1, 2, 3].map(|quadrant| Self {
@@ -64,9 +70,13 @@ impl Region {
     }
 
     /// Each point of the world, on borders too, is in exactly one region of each depth.
+    pub(crate) fn at(size: f32, point: Vec2, depth: u8) -> Self {
+        let cell = |along: f32| ((along / (size / (1u32 << depth) as f32)) as u32).min((1 << depth) - 1);
+        Self { depth, column: cell(point.x), row: cell(point.y) }
+    }
+
     pub(crate) fn contains(self, size: f32, point: Vec2) -> bool {
-        let cell = |along: f32| ((along / self.side(size)) as u32).min((1 << self.depth) - 1);
-        (cell(point.x), cell(point.y)) == (self.column, self.row)
+        self == Self::at(size, point, self.depth)
     }
 
     /// Whether the disc around `point` reaches into it.

@@ -92,6 +92,12 @@ impl Node {
                 let size = envelope.body.len() + 64;
                 self.queue_parcel(slot, reliable, Packet::RoutedParcel(*envelope).encode(size));
             }
+            // Were answers and leases lost along with them, the asking would never end.
+            Cargo::Letter { asks: true, .. }
+                if envelope.trail.hops > 0 && !self.upload.allows(self.now, Class::Spare, 0) =>
+            {
+                self.pacing.note_shortage()
+            }
             // A signal is large and its link can wait, while a letter may be all that two avatars have.
             Cargo::Signal
                 if envelope.trail.hops > 0 && !self.upload.allows(self.now, Class::Bulk, envelope.body.len()) => {}
@@ -125,7 +131,7 @@ impl Node {
         let (envelope, arrived) = match target == self.id() {
             true => (envelope, true),
             false => match self.forward(envelope) {
-                Err(envelope) if envelope.cargo == (Cargo::Letter { detour: true }) => (envelope, false),
+                Err(envelope) if matches!(envelope.cargo, Cargo::Letter { detour: true, .. }) => (envelope, false),
                 _ => return,
             },
         };

@@ -16,6 +16,10 @@ use crate::{Plan, Script, script::Moves};
 
 /// Avatars join evenly over this time, which leaves as long again to settle.
 const JOINING: Duration = Duration::from_secs(10);
+/// Thousands do not come at full rate into an empty world: the rate rises steadily, and for this long at most.
+const LONGEST_RAMP: Duration = Duration::from_secs(14);
+/// The nth avatar of a ramp joins at the square root of n times this.
+const RAMP_UNIT: Duration = Duration::from_millis(140);
 /// A step is the world's side over this, so that 100 moves take an avatar from a corner to the centre.
 const STEPS_ACROSS: f64 = 141.0;
 
@@ -153,7 +157,9 @@ impl Workload {
             };
             let first_move = Self::START + self.period.mul_f64(rng.random());
             let walk = Walk::new(rules.clone(), place, first_move, rng.random());
-            let joins = Time::ZERO + JOINING.mul_f64(index as f64 / self.peers as f64);
+            let share = index as f64 / self.peers as f64;
+            let ramp = LONGEST_RAMP.min(RAMP_UNIT.mul_f64((self.peers as f64).sqrt()));
+            let joins = Time::ZERO + JOINING.mul_f64(share).max(ramp.mul_f64(share.sqrt()));
             let position = walk.position();
             Script { moves: Moves::Generated(Box::new(walk)), ..Script::new(index, joins, position) }
         };

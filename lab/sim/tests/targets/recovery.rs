@@ -53,6 +53,19 @@ fn bad_paths_cost_little() {
     }
 }
 
+#[test]
+fn a_rush_of_newcomers_beyond_the_roots_upload_is_worked_off() {
+    let mut config = Config::default();
+    (config.world.size, config.workload.peers, config.peer.budgets.max_upload_kbps) = (775.0, 1500, 200.0);
+    let mut plan = config.workload.plan(&config.world);
+    for (number, script) in plan.scripts.iter_mut().enumerate() {
+        *script = Script::new(number, seconds(number as f64 / 300.0), script.join.position);
+    }
+    let mut simulation = Simulation::new(Config { plan: Some(plan), ..config });
+    simulation.run_until(seconds(40.0));
+    assert_eq!(simulation.measure_until(seconds(42.0)).awareness(), 1.0);
+}
+
 /// Five avatars that stand in sight of each other, 15 s into the run.
 fn gathering() -> Simulation {
     let script = |number: u32| Script::new(number, seconds(number.into()), Position::new(number.into(), 5.0, 0.0));

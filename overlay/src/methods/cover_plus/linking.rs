@@ -20,7 +20,7 @@ const RETRY_WITHOUT_PATH: Duration = Duration::from_secs(20);
 /// How long a link stays a duty link after it was last needed as one.
 const DUTY_TERM: Duration = Duration::from_secs(4);
 const RETRY_DUTY: Duration = Duration::from_secs(5);
-/// For this long after its welcome, the loader signals a peer's links whose routes are longer than that.
+/// For this long after its welcome and its first supernode's answer, the loader signals a peer's links whose routes are longer than that.
 const JOINING: Duration = Duration::from_secs(10);
 pub(super) const SHORT_ROUTE: usize = 3;
 /// How many links to neighbours a peer insists on.
@@ -31,6 +31,7 @@ const DIALS_PER_TICK: usize = 24;
 #[derive(Default)]
 pub(super) struct Linking {
     joining_until: Time,
+    has_had_supernode: bool,
     retry_at: Time,
     /// The supernodes and far avatars that were tried lately, and when.
     tried: Vec<(PeerId, Time)>,
@@ -38,7 +39,13 @@ pub(super) struct Linking {
 
 impl Linking {
     pub(super) fn note_welcome(&mut self, now: Time) {
-        self.joining_until = now + JOINING;
+        self.joining_until = self.joining_until.max(now + JOINING);
+    }
+
+    pub(super) fn note_supernode(&mut self, now: Time) {
+        if !std::mem::replace(&mut self.has_had_supernode, true) {
+            self.note_welcome(now);
+        }
     }
 
     /// A newcomer's long routes all pass the root, where the signals of a rush of newcomers would not fit.
@@ -47,7 +54,7 @@ impl Linking {
     }
 
     pub(super) fn is_joining(&self, node: &Node) -> bool {
-        node.now < self.joining_until && node.session.is_connected()
+        (node.now < self.joining_until || !self.has_had_supernode) && node.session.is_connected()
     }
 
     /// For the same reason, a newcomer first tries a link to an avatar at the end of a long route, and only then the

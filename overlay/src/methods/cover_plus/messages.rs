@@ -17,6 +17,8 @@ pub(super) enum Message {
     Stand(bool),
     /// Whom the sender knows, so that the receiver can offer the rest.
     Digest(Digest),
+    /// Roughly where the sender reports, if it does.
+    District(Option<Region>),
 }
 
 /// The root of the quad-tree, and how far away it is. The highest term wins, then the highest id.
@@ -43,6 +45,8 @@ pub(super) enum Letter {
     Seek(Lead),
     /// From an avatar to its supernode, which spreads it to every region that it reaches into.
     Report(Report),
+    /// From a newcomer that has no supernode yet, towards a peer that has one nearby.
+    Astray(Report),
     /// The writer no longer reports.
     Withdraw,
     /// For the supernodes of the regions that overlap `scope`.

@@ -9,6 +9,7 @@ mod post;
 mod reporting;
 mod standing;
 mod tree;
+mod wayfinding;
 
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ use self::{
     reporting::Reporting,
     standing::Standing,
     tree::Tree,
+    wayfinding::Wayfinding,
 };
 use super::{Awareness, News};
 use crate::{
@@ -40,6 +42,7 @@ pub(super) struct CoverPlus {
     introductions: introductions::Introductions,
     reporting: Reporting,
     tree: Tree,
+    wayfinding: Wayfinding,
     post: Post,
     /// The root that the tree was last told of.
     reign: (u64, PeerId),
@@ -56,6 +59,7 @@ impl CoverPlus {
             introductions: introductions::Introductions::default(),
             reporting: Reporting::default(),
             tree: Tree::default(),
+            wayfinding: Wayfinding::default(),
             post: Post::default(),
         }
     }
@@ -69,6 +73,7 @@ impl CoverPlus {
         self.report_if_due(node);
         self.tree.tick(node, &mut self.post, &mut self.linking);
         self.linking.tick(node);
+        self.wayfinding.tick(node, &self.reporting);
     }
 
     fn report_if_due(&mut self, node: &mut Node) {
@@ -92,6 +97,7 @@ impl CoverPlus {
             }
             Message::Beacon(beacon) => self.election.hear(node, from, beacon),
             Message::Stand(standing) => node.links[slot].standing = standing,
+            Message::District(district) => self.wayfinding.hear(from, district),
             Message::Digest(known) => introductions::answer_digest(node, slot, &known),
         }
     }
@@ -110,6 +116,7 @@ impl CoverPlus {
                 tree.dispatch(node, post, trail, scope, if arrived { leg } else { Leg::ToRoot }, errand);
             }
             _ if !arrived => {}
+            Letter::Astray(report) => self.wayfinding.guide(node, post, &self.reporting, trail, report),
             Letter::Walk { steps } => standing::walk(node, post, trail, steps),
             Letter::Meet { leads, mutual } => {
                 for lead in leads {
@@ -128,6 +135,7 @@ impl CoverPlus {
             Letter::Withdraw => tree.withdraw(back.last().copied().unwrap_or(node.id())),
             Letter::Serving { region, primary: true } => {
                 self.reporting.note_serving(node.now, region, trail.back);
+                self.linking.note_supernode(node.now);
                 node.tick_within(Duration::ZERO);
             }
             Letter::Serving { region, primary: false } => tree.note_leaf(node.now, region, trail.back),
@@ -153,7 +161,7 @@ impl Letter {
             Self::Walk { .. } | Self::Withdraw => true,
             Self::Meet { leads, .. } => leads.len() <= MAX_LEADS && leads.iter().all(fits),
             Self::Seek(lead) => fits(lead),
-            Self::Report(report) => report.is_bounded() && fits(&report.avatar),
+            Self::Report(report) | Self::Astray(report) => report.is_bounded() && fits(&report.avatar),
             Self::Errand { scope, errand: Errand::Report(report), .. } => {
                 scope.exists() && report.is_bounded() && fits(&report.avatar)
             }
@@ -213,6 +221,7 @@ impl Awareness for CoverPlus {
             }
             News::LinkLost { peer, left } => {
                 self.election.forget(node, peer);
+                self.wayfinding.forget(peer);
                 self.tree.note_link_lost(node, peer, left);
             }
             News::Leaving => {

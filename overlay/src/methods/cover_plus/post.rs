@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::messages::Letter;
+use super::messages::{Errand, Leg, Letter};
 use crate::{
     node::Node,
     wire::{self, Cargo, Route, Trail},
@@ -33,7 +33,9 @@ impl Post {
             return true;
         }
         let detour = letter.can_detour();
-        let Err(envelope) = node.send_routed(route, trail, Cargo::Letter { detour }, wire::encode(&letter)) else {
+        let Err(envelope) =
+            node.send_routed(route, trail, Cargo::Letter { detour, asks: letter.asks() }, wire::encode(&letter))
+        else {
             return true;
         };
         if detour {
@@ -44,8 +46,14 @@ impl Post {
 }
 
 impl Letter {
+    fn asks(&self) -> bool {
+        matches!(
+            self,
+            Self::Report(_) | Self::Astray(_) | Self::Seek(_) | Self::Errand { errand: Errand::Report(_), .. }
+        )
+    }
     /// Whether a peer that cannot pass it on can still find its supernode, by way of the root.
     fn can_detour(&self) -> bool {
-        matches!(self, Self::Report(_) | Self::Errand { leg: super::messages::Leg::Across, .. })
+        matches!(self, Self::Report(_) | Self::Errand { leg: Leg::Across, .. })
     }
 }

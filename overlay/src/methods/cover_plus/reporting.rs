@@ -29,6 +29,8 @@ pub(super) const LONGEST_GAP: Duration = Duration::from_millis(2600);
 /// How soon it looks for a supernode again, at first, and the hops within which the root counts as near.
 const LOOK_GAP: Duration = Duration::from_millis(1200);
 const NEAR_ROOT: u8 = 1;
+/// From this far, the world is large, and two in three of a newcomer's tries go round the root.
+const FAR_ROOT: u8 = 3;
 const LINK_TIME: Duration = Duration::from_millis(1100);
 /// How often it reports while it is new to a place.
 const EAGER_GAP: Duration = Duration::from_millis(700);
@@ -133,7 +135,9 @@ impl Reporting {
         if now > self.needed_until && self.fresh_reports == 0 {
             return;
         }
-        let Some(primary) = &mut self.primary else { return self.look_for_supernode(node, post, hops_to_root) };
+        let Some(primary) = &mut self.primary else {
+            return self.look_for_supernode(node, post, hops_to_root, is_joining);
+        };
         let is_due = |(at, from): (Time, Spot)| {
             let stray = STRAY * node.spot.margin().max(0.1 * node.spot.aoi) * if self.covered { 2.0 } else { 1.0 };
             let gap = if node.spot.ground_distance(&from) > stray {
@@ -157,21 +161,24 @@ impl Reporting {
             primary.asked_at.get_or_insert(now);
         }
         let route = primary.route.clone();
-        if !self.report(node, post, route, ack, true) {
+        let report = self.report(node, ack, true);
+        if !post.send(node, route, Letter::Report(report)) {
             self.primary = None;
         }
         self.fresh_reports = self.fresh_reports.saturating_sub(1);
     }
 
     /// Reports by way of the root. Unless that is near, the report goes to its own region alone, which costs the root less.
-    fn look_for_supernode(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>) {
+    fn look_for_supernode(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>, is_joining: bool) {
         let Some(hops) = hops_to_root.filter(|_| node.now >= self.look_at) else { return };
         self.look_at = node.now + LOOK_GAP.mul_f32((1.0 + f32::from(self.looks) / 4.0).min(2.0));
         self.looks = self.looks.saturating_add(1);
-        self.report(node, post, Route::new(), true, hops <= NEAR_ROOT);
+        let report = self.report(node, true, hops <= NEAR_ROOT);
+        let spares_root = is_joining && hops >= FAR_ROOT && !self.looks.is_multiple_of(3);
+        post.send(node, Route::new(), if spares_root { Letter::Astray(report) } else { Letter::Report(report) });
     }
 
-    fn report(&mut self, node: &mut Node, post: &mut Post, route: Route, ack: bool, has_way: bool) -> bool {
+    fn report(&mut self, node: &mut Node, ack: bool, has_way: bool) -> Report {
         self.last = Some((node.now, node.spot));
         // Any one neighbour leads to the rest, and the first report nearly always brings one.
         let is_alone =
@@ -186,7 +193,7 @@ impl Reporting {
             Reach::Watch
         };
         let known = Some(Digest::of(node, DIGEST_BYTES));
-        post.send(node, route, Letter::Report(Report { avatar: own_lead(node), known, reach, ack, confirm: false }))
+        Report { avatar: own_lead(node), known, reach, ack, confirm: false }
     }
 }
 
