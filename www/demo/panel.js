@@ -51,7 +51,7 @@ export function showPeer(view, stats) {
   setText(byId("role-text"), text);
   setText(byId("nearby-count"), String(view.nearby.length));
   setText(byId("links"), String(stats.links));
-  setText(byId("upload"), `${stats.uploadKbps.toFixed(0)} kbit/s`);
+  setText(byId("upload"), stats.uploadKbps.toFixed(0));
 }
 
 /**

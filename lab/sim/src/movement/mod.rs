@@ -9,6 +9,7 @@ use std::{collections::BTreeMap, io::Read, time::Duration};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use nearmesh_overlay::{Position, World, limits::MAX_EXTENT};
+use unicode_normalization::UnicodeNormalization;
 
 pub use self::columns::Columns;
 use self::table::Row;
@@ -58,9 +59,9 @@ impl Recording {
 
         let mut tracks = BTreeMap::<(usize, String), Track>::new();
         table::read(&String::from_utf8_lossy(&bytes), columns, time_scale.is_some(), |name, row| {
-            let key = same_avatar(name);
+            let key: String = same_avatar(name).nfkc().collect();
             let new_track = || Track { name: name.into(), rows: Vec::new() };
-            tracks.entry((key.len(), key.into())).or_insert_with(new_track).rows.push(row);
+            tracks.entry((key.len(), key)).or_insert_with(new_track).rows.push(row);
         })?;
         if tracks.len() > MAX_AVATARS {
             return Err(MovementError::File(format!("{} ids are over the limit of {MAX_AVATARS}", tracks.len())));

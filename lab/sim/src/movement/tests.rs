@@ -100,6 +100,14 @@ fn ids_that_look_alike_are_two_avatars_and_are_pointed_out() {
 }
 
 #[test]
+fn an_id_is_one_avatar_however_its_letters_are_encoded() {
+    assert_eq!(
+        read("t,id,x,y\n0,Zo\u{e9},1,1\n1,Zoe\u{301},1,1\n2,\u{ff3a}o\u{e9},1,1\n", None).unwrap().tracks.len(),
+        1
+    );
+}
+
+#[test]
 fn a_list_of_columns_is_checked() {
     assert_eq!("ID,frame,x,_,y".parse::<Columns>().unwrap(), Columns::named(&["id", "t", "x", "", "y"], false));
     for (names, message) in [("t,id,x", "y is missing"), ("t,id,x,y,w", "\"w\" is none"), ("t,id,x,x", "x is named")] {
