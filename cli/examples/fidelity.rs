@@ -39,7 +39,8 @@ async fn main() -> anyhow::Result<()> {
 
 fn world(size: f64, method: Method) -> World {
     let mut world = Config::default().world;
-    (world.size, world.method) = (size, method);
+    // The published methods cannot be served with the monitor off.
+    (world.size, world.method, world.monitor) = (size, method, method != Method::CoverPlus);
     world
 }
 
