@@ -7,9 +7,8 @@ import { flags, printResult, scoped } from "./bench.js";
 
 const { tabs, seconds, screenshots } = flags({ tabs: 12, seconds: 300, screenshots: "" });
 const BOTS = 30;
-/** The monitor's window, and how far it runs behind. */
-const WINDOW_MS = 10_000;
-const DELAY_MS = 2500;
+/** Until the loading of the pages has left the monitor's window. */
+const SETTLE_MS = 20_000;
 
 await scoped(async (t) => {
   const loader = await startLoader(t, ["--size", 70, "--bots", BOTS]);
@@ -18,7 +17,7 @@ await scoped(async (t) => {
   while (pages.length < tabs) pages.push(await openPage(browser, `${loader.url}/?autopilot`));
   const dashboard = await openPage(browser, `${loader.url}/dashboard`);
   await until("all are there", async () => (await loader.summary()).peers === tabs + BOTS);
-  await sleep(WINDOW_MS + DELAY_MS);
+  await sleep(SETTLE_MS);
 
   const shown = [];
   for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(1000)) shown.push(await loader.summary());

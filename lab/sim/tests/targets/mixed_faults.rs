@@ -9,6 +9,8 @@ use crate::{MOST_GHOST, is_full};
 
 const FAULTS: [f64; 2] = [20.0, 40.0];
 const JUDGED: [f64; 2] = [70.0, 75.0];
+/// The loader names a crashed peer as an entry point for 35 s, and a link to it lasts some seconds more.
+const TIDY_BY: f64 = 85.0;
 
 /// Small enough to run thousands of times, with an MNUA that gives it a tree of several levels all the same.
 fn config(seed: u64) -> Config {
@@ -52,6 +54,7 @@ fn flaw(config: Config) -> Option<String> {
         simulation.run_for(crate::ms(500));
         was_one_tree |= is_one_tree(&simulation);
     }
+    simulation.run_until(seconds(TIDY_BY));
     let is_present = |id| simulation.number_of(id).is_some_and(|number| simulation.peer(number).is_some());
     let is_tidy = simulation.peers().all(|(_, peer, _)| {
         let insight = peer.insight();
