@@ -38,7 +38,9 @@ impl Node {
         let changed = card.at != contact.card.at || card.pose() != contact.card.pose();
         let old_profile = contact.card.profile();
         let (spot, steps) = (card.spot(&self.world), card.version.saturating_sub(contact.card.version));
-        contact.drift = match contact.feed.hops > 1 && !card.is(Flag::Still) {
+        // The time since a heartbeat says nothing of a stride.
+        let is_walking = !card.is(Flag::Still) && !contact.card.is(Flag::Still);
+        contact.drift = match contact.feed.hops > 1 && is_walking {
             true => contact.drift.after(&contact.spot, &spot, steps, made_at - contact.made_at),
             false => Drift::default(),
         };

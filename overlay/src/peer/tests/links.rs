@@ -38,6 +38,22 @@ fn a_relayed_goodbye_removes_only_the_life_that_it_ends() {
 }
 
 #[test]
+fn a_relayed_avatar_that_takes_one_step_or_stops_is_not_taken_to_walk_on() {
+    for steps in [1, 5] {
+        let mut bench = Bench::relayed();
+        while bench.peers[2].node.made_at < bench.now {
+            bench.run(10);
+        }
+        for step in 1..=steps {
+            bench.run(100);
+            bench.peers[2].move_to(bench.now, Position::new(3.0 + f64::from(step), 5.0, 0.0), &[]).unwrap();
+        }
+        bench.run(3000);
+        assert_eq!(bench.exits, 0, "{steps}");
+    }
+}
+
+#[test]
 fn a_peer_that_leaves_is_gone_at_once_also_for_those_it_has_no_link_to() {
     let mut bench = Bench::relayed();
     bench.peers[2].leave(bench.now);
