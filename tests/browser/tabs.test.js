@@ -119,3 +119,21 @@ test("an idle hidden tab stays aware and is not saturated", async (t) => {
     assert.deepEqual([...(await eventsOf(page, "exit")), ...(await eventsOf(page, "status"))], []);
   }
 });
+
+test("the published methods run between tabs and native peers", async (t) => {
+  const browser = await launchChromium(t);
+  for (const method of ["cover", "von", "kawahara"]) {
+    await t.test(method, async (t) => {
+      const loader = await startLoader(t, ["--method", method]);
+      const pages = [await openPeer(browser, loader, at(20)), await openPeer(browser, loader, at(21))];
+      t.after(() => Promise.all(pages.map((page) => page.close())));
+      await startSwarm(t, loader, [], { standing: [at(22).position] });
+      for (const page of pages) {
+        await until("both are on direct links", async () => (await nearbyIds(page, { direct: true })).length === 2);
+      }
+      await untilMoveIsSeen(pages[0], { x: 23, y: 23 }, pages[1]);
+      const { regions, cell } = await pages[0].evaluate(() => me.insight());
+      assert.deepEqual([regions.length > 0, cell.length > 0], [method === "cover", method === "von"]);
+    });
+  }
+});

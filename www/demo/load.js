@@ -7,6 +7,7 @@ const COSTS_MS = [0, 1, 2, 5, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300];
 const SAMPLES_KEPT = 40;
 /** Rates are taken over this many samples, as updates come in bursts. */
 const RATE_SAMPLES = 4;
+const CLOCK_SLACK_MS = 50;
 
 /** @type {Record<string, string>} */
 const POLICIES = {
@@ -52,6 +53,8 @@ export class LoadPanel {
   #shedding = "latest";
   #updates = 0;
   #oldestMs = 0;
+  /** @type {Map<string, number>} When each avatar last moved. */
+  #movedAt = new Map();
   /** @type {{ at: number, updates: number, received: number, discarded: number }[]} */
   #counts = [];
   #lag = new Gauge("lag", 100, formatMs);
@@ -61,8 +64,10 @@ export class LoadPanel {
 
   /** @param {Peer} me */
   constructor(me) {
-    me.on("update", () => {
+    me.on("exit", ({ id }) => this.#movedAt.delete(id));
+    me.on("update", ({ id }) => {
       this.#updates++;
+      this.#movedAt.set(id, performance.now());
       const done = performance.now() + this.#costMs;
       while (performance.now() < done);
     });
@@ -85,9 +90,14 @@ export class LoadPanel {
     }
   }
 
-  /** @param {{ age: number }[]} avatars Those on show in this frame. */
+  /** @param {{ id: string, age: number }[]} avatars Those on show in this frame. */
   noteAges(avatars) {
-    for (const { age } of avatars) this.#oldestMs = Math.max(this.#oldestMs, age);
+    const now = performance.now();
+    for (const { id, age } of avatars) {
+      // One that has been heard from since its last move stands still, so its position is right however old.
+      const isStanding = now - age > (this.#movedAt.get(id) ?? -Infinity) + CLOCK_SLACK_MS;
+      if (!isStanding) this.#oldestMs = Math.max(this.#oldestMs, age);
+    }
   }
 
   /** @param {Stats} stats */
