@@ -119,7 +119,7 @@ fn main() -> Outcome<()> {
     let address = address.clone();
     thread::spawn(move || {
         (0..peers)
-            .try_for_each(|number| opener.send(Connection::open(&address, number).map_err(|error| error.to_string())))
+            .all(|number| opener.send(Connection::open(&address, number).map_err(|error| error.to_string())).is_ok())
     });
     let mut connections: Vec<Connection> = Vec::new();
     let mut waiting = BTreeSet::new();
