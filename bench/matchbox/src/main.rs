@@ -115,7 +115,8 @@ fn measure_matchbox(args: &Args, peers: usize) -> anyhow::Result<(Value, f64)> {
 
 fn measure_nearmesh(args: &Args, peers: usize) -> anyhow::Result<(Value, f64)> {
     let serve = ["serve", "--listen", "127.0.0.1:0"];
-    let started = Command::new(&args.nearmesh).args(serve).env("RUST_LOG", "nearmesh=warn").stdout(Stdio::piped()).spawn();
+    let started =
+        Command::new(&args.nearmesh).args(serve).env("RUST_LOG", "nearmesh=warn").stdout(Stdio::piped()).spawn();
     let mut loader = Process(started.with_context(|| format!("cannot run {}", args.nearmesh.display()))?);
     let url = BufReader::new(loader.0.stdout.take().context("no stdout")?).lines().next().context("no loader")??;
     let mut swarm = Command::new(&args.nearmesh);
