@@ -1,4 +1,5 @@
 // What the benchmarks share.
+import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 
 /** The command line's flags, each of the type of its default. */
@@ -17,6 +18,11 @@ export async function scoped(work) {
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }
+}
+
+/** A memory figure of a Linux process: "VmRSS" for now, or "VmHWM" for its peak. */
+export function megabytes(pid, field) {
+  return readFileSync(`/proc/${pid}/status`, "utf8").match(new RegExp(`${field}:\\s+(\\d+)`))[1] / 1024;
 }
 
 export function printResult(result) {

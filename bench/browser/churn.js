@@ -1,6 +1,6 @@
 // One Chromium tab through many links, with its memory and descriptors along the way. Linux only.
 //   scripts/isolated node bench/browser/churn.js [--links 2000]
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 
 import {
   launchChromium,
@@ -10,12 +10,10 @@ import {
   sleep,
   startLoader,
 } from "../../tests/browser/harness/index.js";
-import { flags, processesOf, scoped } from "./bench.js";
+import { flags, megabytes, processesOf, scoped } from "./bench.js";
 
 const { links } = flags({ links: 2000 });
 const ROUNDS = 5;
-
-const residentMegabytes = (pid) => readFileSync(`/proc/${pid}/status`, "utf8").match(/VmRSS:\s+(\d+)/)[1] / 1024;
 
 await scoped(async (t) => {
   const loader = await startLoader(t);
@@ -36,7 +34,8 @@ await scoped(async (t) => {
     const heap = (await session.send("Runtime.getHeapUsage")).usedSize / 2 ** 20;
     const pids = (await processesOf(browser)).map(({ id }) => id);
     const total = (measure) => pids.reduce((sum, pid) => sum + measure(pid), 0);
+    const resident = total((pid) => megabytes(pid, "VmRSS"));
     const descriptors = total((pid) => readdirSync(`/proc/${pid}/fd`).length);
-    console.log(`| ${opened} | ${total(residentMegabytes).toFixed(0)} | ${heap.toFixed(1)} | ${descriptors} |`);
+    console.log(`| ${opened} | ${resident.toFixed(0)} | ${heap.toFixed(1)} | ${descriptors} |`);
   }
 });

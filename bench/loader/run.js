@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 import { BINARY, launchChromium, sleep, start, startLoader, until } from "../../tests/browser/harness/index.js";
-import { flags, printResult, scoped } from "../browser/bench.js";
+import { flags, megabytes, printResult, scoped } from "../browser/bench.js";
 
 const { peers, side, seconds, screenshot } = flags({ peers: 10_000, side: 500, seconds: 60, screenshot: "" });
 /** Until the last join has left the monitor's window. */
@@ -16,10 +16,6 @@ const spread = (values) => ({ median: values.sort((a, b) => a - b)[values.length
 function ownCpuSeconds(pid) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11);
   return (Number(user) + Number(system)) / 100;
-}
-
-function peakMegabytes(pid) {
-  return readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1] / 1024;
 }
 
 /** In the page: the time from a click on a column until the table has been drawn in its new order. */
@@ -66,7 +62,7 @@ await scoped(async (t) => {
   const least = (figure) => Math.min(...summaries.map((summary) => summary[figure]));
   printResult({
     workload: { peers, side, seconds, nearbyEach: Object.values(summaries[0].routes).reduce((a, b) => a + b) / peers },
-    loader: { cores, peakMegabytes: peakMegabytes(pid), droppedReports },
+    loader: { cores, peakMegabytes: megabytes(pid, "VmHWM"), droppedReports },
     monitor: { leastPeers: least("peers"), leastScored: least("scored"), leastAwareness: least("awareness") },
     dashboard: { sortMs: spread(sorts), frameKilobytes: spread(frames).median / 1000 },
   });

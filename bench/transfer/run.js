@@ -2,6 +2,7 @@
 // Usage: scripts/isolated node bench/transfer/run.js
 import { launchChromium, sleep, startLoader } from "../../tests/browser/harness/index.js";
 import { browserPuppet, MIB, nativePuppet, untilLinked } from "../../tests/library/puppet.js";
+import { scoped } from "../browser/bench.js";
 
 const QUIET_MS = 4000;
 
@@ -31,11 +32,6 @@ async function measure(t, names) {
 console.log("| From | To | Took | Staleness before, ms (p50 / p99 / max) | During |\n| --- | --- | --- | --- | --- |");
 for (const from of ["native", "Chromium"]) {
   for (const to of ["native", "Chromium"]) {
-    const cleanUps = [];
-    try {
-      console.log(`| ${(await measure({ after: (cleanUp) => cleanUps.push(cleanUp) }, [from, to])).join(" | ")} |`);
-    } finally {
-      for (const cleanUp of cleanUps) await cleanUp();
-    }
+    console.log(`| ${(await scoped((t) => measure(t, [from, to]))).join(" | ")} |`);
   }
 }

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { test } from "node:test";
 
 import {
+  at,
   eventsOf,
   launchChromium,
   launchFirefox,
@@ -20,8 +21,6 @@ import {
   untilAllSeeEachOther,
   untilMoveIsSeen,
 } from "./harness/index.js";
-
-const at = (x, y = 20) => ({ position: { x, y } });
 
 test("Firefox, Chromium and a native peer see each other, and a closed Firefox tab is dropped", async (t) => {
   const [loader, chromium, firefox] = await Promise.all([startLoader(t), launchChromium(t), launchFirefox(t)]);

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import {
+  at,
   eventsOf,
   launchChromium,
   launchHeadedChromium,
@@ -16,8 +17,6 @@ import {
   untilAllSeeEachOther,
   untilMoveIsSeen,
 } from "./harness/index.js";
-
-const at = (x, y = 20) => ({ position: { x, y } });
 
 test("tabs and native peers see each other over direct links, with mDNS candidates", async (t) => {
   const [loader, browser] = await Promise.all([startLoader(t), launchChromium(t)]);

@@ -2,6 +2,7 @@
 // with its `after`, and stops it there.
 export { consoleProblems, launchChromium, launchFirefox, launchHeadedChromium } from "./browsers.js";
 export {
+  at,
   eventsOf,
   nearbyIds,
   openApiPage,

@@ -54,6 +54,9 @@ export async function openPeer(browser, loader, options = {}, prepare) {
   return page;
 }
 
+/** The options to join at a place, by default on one row. */
+export const at = (x, y = 20) => ({ position: { x, y } });
+
 /** The ids that a tab has nearby; with `direct`, only those on a direct link. */
 export async function nearbyIds(page, { direct = false } = {}) {
   const avatars = await page.evaluate(() => me.nearby().map(({ id, direct }) => ({ id, direct })));
