@@ -31,7 +31,7 @@ pub(crate) async fn run(shared: Arc<Shared>, address: Address, mut hooks: Hooks,
     loop {
         let drained_for = driver.drain();
         driver.act();
-        let (closed, backlog, lag) = driver.shared.read(|core, _| {
+        let (closed, backlog, lag) = driver.shared.peek(|core, _| {
             driver.due = core.overlay.poll_timeout().min(core.signals.next_due());
             (core.overlay.status() == Status::Closed, core.overlay.has_backlog(), core.lag)
         });
@@ -49,7 +49,7 @@ pub(crate) async fn run(shared: Arc<Shared>, address: Address, mut hooks: Hooks,
         }
     }
     driver.act();
-    driver.shared.read(|core, _| core.finish());
+    driver.shared.peek(|core, _| core.finish());
     driver.links.closed().await;
     driver.socket.closed().await;
 }
@@ -89,22 +89,22 @@ impl Driver {
 
     fn hand_on_events(&mut self) {
         let Some(on_event) = &mut self.on_event else {
-            return self.shared.read(|core, now| {
+            return self.shared.peek(|core, now| {
                 while let Some(event) = core.next_event(now) {
                     core.queue(event);
                 }
             });
         };
-        while let Some(event) = self.shared.read(|core, now| core.next_event(now)) {
+        while let Some(event) = self.shared.peek(|core, now| core.next_event(now)) {
             on_event(event);
         }
     }
 
     fn act(&mut self) {
-        self.shared.read(|core, now| self.actions.extend(std::iter::from_fn(|| core.overlay.poll_action(now))));
-        let ice_servers = || self.shared.read(|core, _| core.overlay.ice_servers().to_vec());
+        self.shared.peek(|core, now| self.actions.extend(std::iter::from_fn(|| core.overlay.poll_action(now))));
+        let ice_servers = || self.shared.peek(|core, _| core.overlay.ice_servers().to_vec());
         let next_socket = || {
-            self.shared.read(|core, _| {
+            self.shared.peek(|core, _| {
                 core.socket = core.socket.wrapping_add(1);
                 core.socket
             })
@@ -131,7 +131,7 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         self.shared.leave();
-        self.shared.read(|core, _| core.finish());
+        self.shared.peek(|core, _| core.finish());
     }
 }
 

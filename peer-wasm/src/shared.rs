@@ -44,6 +44,8 @@ pub(crate) struct Core {
     pub(crate) signals: Outgoing,
     /// The newest sample of the event loop's lag.
     pub(crate) lag: Duration,
+    /// The last reading of the clock.
+    now: Time,
     events: EventQueue,
     glides: Glides,
     joined: Option<oneshot::Sender<Result<(), JoinError>>>,
@@ -125,7 +127,7 @@ impl Core {
         self.events.close();
     }
 
-    fn handle(&mut self, now: Time, input: Input<'_>) {
+    pub(crate) fn handle(&mut self, now: Time, input: Input<'_>) {
         let overlay = &mut self.overlay;
         match input {
             Input::LoaderOpen(socket) | Input::LoaderFrame(socket, _) | Input::LoaderClosed(socket)
@@ -172,6 +174,7 @@ impl Shared {
             socket: 0,
             signals: Outgoing::default(),
             lag: Duration::ZERO,
+            now: Time::ZERO,
             events: EventQueue::default(),
             glides: Glides::default(),
             joined: Some(joined),
@@ -183,9 +186,17 @@ impl Shared {
 
     /// Uses the core in a way that gives the driver no work.
     pub(crate) fn read<T>(&self, read: impl FnOnce(&mut Core, Time) -> T) -> T {
-        let mut core = self.core.lock().unwrap_or_else(PoisonError::into_inner);
         // The clock is read under the lock, so that the overlay never sees it go back.
-        read(&mut core, platform::now())
+        self.peek(|core, _| {
+            core.now = platform::now();
+            read(core, core.now)
+        })
+    }
+
+    /// The same, at the time of the last use. In a page, reading the clock is a call out of wasm.
+    pub(crate) fn peek<T>(&self, read: impl FnOnce(&mut Core, Time) -> T) -> T {
+        let core = &mut *self.core.lock().unwrap_or_else(PoisonError::into_inner);
+        read(core, core.now)
     }
 
     /// Uses the core, then lets the driver carry out what follows.

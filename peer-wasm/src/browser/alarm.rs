@@ -1,4 +1,7 @@
 //! Wakes the driver, also in a hidden tab, and measures the main thread's lag.
+//!
+//! While the page's own timer is punctual, its lateness is the lag. A late one may as well be throttled, so a worker
+//! then measures the lag, at the price of waking two threads ten times a second.
 
 use std::{cell::Cell, future::poll_fn, rc::Rc, sync::Arc, task::Poll, time::Duration};
 
@@ -10,10 +13,16 @@ use web_sys::{Blob, BlobPropertyBag, Document, MessageChannel, MessageEvent, Url
 use super::{Callback, WINDOW, now, set_timeout};
 use crate::shared::{Input, Shared};
 
-/// `Date.now` counts whole milliseconds, so a difference of one is not lag.
+/// Timers and `Date.now` count whole milliseconds, so a difference of one is not lag.
 const CLOCK_GRAIN_MS: f64 = 1.0;
 /// A longer wait is a frozen tab or a clock that was set, and must not weigh on the smoothed lag for long.
 const LONGEST_LAG_MS: f64 = 2000.0;
+/// A timer this late starts the worker's probe, which runs until none has been for that long.
+const LATE: Duration = Duration::from_millis(20);
+const PROBE_TIME: Duration = Duration::from_secs(2);
+const SAMPLE_GAP: Duration = Duration::from_millis(100);
+/// A timer that has become needless is put off, but only while the lag is still sampled this often.
+const LONGEST_SAMPLE_GAP: Duration = Duration::from_millis(600);
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
 pub(crate) struct Alarm {
@@ -24,8 +33,12 @@ pub(crate) struct Alarm {
     ticker_url: String,
     /// The page's own timer, which is cheaper than the worker's while the page is visible.
     timer: i32,
-    /// When a timer fires: [`Time::NEVER`] if none is set.
-    armed: Rc<Cell<Time>>,
+    /// When the timer is due, and whether it or the worker's has fired since it was set.
+    armed: Time,
+    rung: Rc<Cell<bool>>,
+    /// When the worker's probe may stop, if it runs.
+    probe_until: Option<Time>,
+    sampled_at: Time,
     /// A message to oneself joins the back of the event queue, without `setTimeout`'s delay.
     loopback: MessageChannel,
     looped: Rc<Cell<bool>>,
@@ -36,12 +49,13 @@ pub(crate) struct Alarm {
 }
 
 impl Alarm {
+    #[inline(never)]
     pub(crate) fn new(shared: &Arc<Shared>) -> Self {
-        let (armed, looped) = (Rc::new(Cell::new(Time::NEVER)), Rc::new(Cell::new(false)));
+        let (rung, looped) = (Rc::new(Cell::new(false)), Rc::new(Cell::new(false)));
         let ring = {
-            let (shared, armed) = (shared.clone(), armed.clone());
+            let (shared, rung) = (shared.clone(), rung.clone());
             move || {
-                armed.set(Time::NEVER);
+                rung.set(true);
                 shared.wake();
             }
         };
@@ -49,10 +63,7 @@ impl Alarm {
             let (shared, ring) = (shared.clone(), ring.clone());
             move |event: MessageEvent| match event.data().as_f64() {
                 Some(0.0) | None => ring(),
-                Some(posted) => {
-                    let lag_ms = (Date::now() - posted - CLOCK_GRAIN_MS).clamp(0.0, LONGEST_LAG_MS);
-                    shared.handle(Input::Lag(Duration::from_millis(lag_ms as u64)));
-                }
+                Some(posted) => shared.handle(Input::Lag(lag(Date::now() - posted))),
             }
         });
         let resume = {
@@ -80,16 +91,21 @@ impl Alarm {
         let loopback = MessageChannel::new().unwrap_throw();
         loopback.port2().set_onmessage(Some(on_loopback.function()));
         WINDOW.with(|window| window.add_event_listener_with_callback("pagehide", on_pagehide.function())).ok();
+        let (document, on_timer) = (WINDOW.with(Window::document).unwrap_throw(), Callback::new(move |_| ring()));
+        document.add_event_listener_with_callback("visibilitychange", on_timer.function()).ok();
         Self {
             shared: shared.clone(),
-            document: WINDOW.with(Window::document).unwrap_throw(),
+            document,
             ticker,
             ticker_url,
             timer: 0,
-            armed,
+            armed: Time::NEVER,
+            rung,
+            probe_until: None,
+            sampled_at: Time::ZERO,
             loopback,
             looped,
-            on_timer: Callback::new(move |_| ring()),
+            on_timer,
             on_pagehide,
             _on_tick: on_tick,
             _on_loopback: on_loopback,
@@ -98,18 +114,47 @@ impl Alarm {
 
     /// Returns when something has happened or `due` has come.
     pub(crate) async fn wait(&mut self, due: Time) {
-        let now = now();
-        if due < self.armed.get() || self.armed.get() < now {
-            let delay = (due - now).min(LONGEST_SLEEP);
-            self.armed.set(now + delay);
-            let millis = (delay.as_micros() as u32).div_ceil(1000) as i32;
-            WINDOW.with(|window| window.clear_timeout_with_handle(self.timer));
-            self.timer = set_timeout(self.on_timer.function(), millis);
-            if let Some(ticker) = self.ticker.as_ref().filter(|_| self.document.hidden()) {
-                ticker.post_message(&millis.into()).ok();
-            }
-        }
+        self.arm_by(due);
         poll_fn(|cx| self.shared.poll_woken(cx)).await;
+    }
+
+    fn arm_by(&mut self, due: Time) {
+        let now = now();
+        let is_past = self.rung.take() || self.armed < now;
+        let is_needless = due > self.armed + LATE && due < self.sampled_at + LONGEST_SAMPLE_GAP;
+        if !is_past && self.armed <= due && !is_needless {
+            return;
+        }
+        let delay = (due - now).min(LONGEST_SLEEP);
+        let (is_hidden, millis) = (self.document.hidden(), (delay.as_micros() as u32).div_ceil(1000) as i32);
+        if is_past {
+            self.note_lateness(now, now - self.armed, is_hidden);
+        }
+        self.armed = now + delay;
+        WINDOW.with(|window| window.clear_timeout_with_handle(self.timer));
+        self.timer = set_timeout(self.on_timer.function(), millis);
+        if is_hidden {
+            self.tell_ticker(millis.into());
+        }
+    }
+
+    fn note_lateness(&mut self, now: Time, lateness: Duration, is_hidden: bool) {
+        if self.probe_until.is_none() && !is_hidden && now >= self.sampled_at + SAMPLE_GAP {
+            self.sampled_at = now;
+            let lag = lag(lateness.as_secs_f64() * 1000.0);
+            self.shared.read(|core, now| core.handle(now, Input::Lag(lag)));
+        }
+        if is_hidden || lateness >= LATE {
+            if self.probe_until.replace(now + PROBE_TIME).is_none() {
+                self.tell_ticker(JsValue::TRUE);
+            }
+        } else if self.probe_until.take_if(|until| now > *until).is_some() {
+            self.tell_ticker(JsValue::FALSE);
+        }
+    }
+
+    fn tell_ticker(&self, message: JsValue) {
+        self.ticker.iter().for_each(|ticker| _ = ticker.post_message(&message));
     }
 
     /// Lets every task that is queued by now run first, and the page be drawn.
@@ -117,6 +162,8 @@ impl Alarm {
         if self.shared.has_left() {
             return;
         }
+        // A backlog keeps the driver from waiting, just when the lag matters most.
+        self.arm_by(now() + SAMPLE_GAP);
         self.looped.set(false);
         self.loopback.port1().post_message(&JsValue::NULL).unwrap_throw();
         poll_fn(|cx| {
@@ -136,11 +183,16 @@ impl Drop for Alarm {
         Url::revoke_object_url(&self.ticker_url).ok();
         self.loopback.port2().set_onmessage(None);
         self.loopback.port2().close();
+        self.document.remove_event_listener_with_callback("visibilitychange", self.on_timer.function()).ok();
         WINDOW.with(|window| {
             window.clear_timeout_with_handle(self.timer);
             window.remove_event_listener_with_callback("pagehide", self.on_pagehide.function()).ok();
         });
     }
+}
+
+fn lag(waited_ms: f64) -> Duration {
+    Duration::from_millis((waited_ms - CLOCK_GRAIN_MS).clamp(0.0, LONGEST_LAG_MS) as u64)
 }
 
 /// A worker's script must have the page's origin, which a blob has wherever this module came from.

@@ -42,6 +42,7 @@ impl Links {
         Self { shared: shared.clone(), links: FxHashMap::default() }
     }
 
+    #[inline(never)]
     pub(crate) fn open(&mut self, link: LinkId, _: PeerId, role: Role, ice_servers: Vec<IceServer>) {
         let (signals, incoming) = mpsc::unbounded();
         let connection = Rc::new(OnceCell::new());
@@ -56,6 +57,7 @@ impl Links {
         self.links.insert(link, Link { connection, signals, signals_left: MAX_SIGNALS, negotiation });
     }
 
+    #[inline(never)]
     pub(crate) fn signal(&mut self, link: LinkId, text: &str) {
         let Some(link) = self.links.get_mut(&link) else { return };
         for signal in Signal::parse(text).take(link.signals_left) {

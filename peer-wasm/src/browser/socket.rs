@@ -56,6 +56,7 @@ impl Socket {
         Self { shared: shared.clone(), address, open: None }
     }
 
+    #[inline(never)]
     pub(crate) fn connect(&mut self, number: SocketNumber) {
         self.close();
         // An `https:` page may not open a `ws:` socket.
