@@ -1,14 +1,18 @@
 //! What peers say of an avatar: where it is, how far it sees and how fast it goes.
 
+use std::time::Duration;
+
 use glam::{IVec3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{PeerId, Position, World, limits};
+use crate::{PeerId, Position, Time, World, course::Course, limits};
 
 /// The watch radius, in AOIs, of an avatar that stands still.
 pub(crate) const WATCH: f32 = 1.4;
 /// A card's lead counts in this part of the world's default AOI.
 const LEAD_UNIT: f32 = 1.0 / 64.0;
+/// A velocity counts in this part of the lead a second.
+const VELOCITY_UNIT: f32 = 1.0 / 120.0;
 /// A bit of a card's flags, beside those of [`Flag`].
 const NO_MARGIN: u8 = 4;
 
@@ -21,10 +25,17 @@ pub(crate) struct Card {
     pub(crate) at: IVec3,
     lead: u8,
     flags: u8,
-    extras: Option<Box<Extras>>,
+    tail: Tail,
 }
 
-/// What most avatars of a crowd lack, so that it costs them one byte.
+/// What most cards in a crowd lack, so that it costs them one byte.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Tail {
+    None,
+    Velocity([i8; 2]),
+    Extras([i8; 2], Box<Extras>),
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Extras {
     aoi: Option<f32>,
@@ -46,7 +57,7 @@ pub(crate) enum Flag {
 
 impl Card {
     pub(crate) fn new(id: PeerId) -> Self {
-        Self { id, version: 0, at: IVec3::ZERO, lead: 0, flags: 0, extras: None }
+        Self { id, version: 0, at: IVec3::ZERO, lead: 0, flags: 0, tail: Tail::None }
     }
 
     /// `position` must have passed [`World::check_position`].
@@ -57,7 +68,44 @@ impl Card {
 
     pub(crate) fn set_extras(&mut self, world: &World, aoi: f64, profile: u32, pose: &[u8]) {
         let extras = Extras { aoi: (aoi != world.aoi).then_some(aoi as f32), profile, pose: pose.to_vec() };
-        self.extras = (extras != Extras::default()).then(|| Box::new(extras));
+        self.tail = if extras == Extras::default() { Tail::None } else { Tail::Extras([0; 2], Box::new(extras)) };
+    }
+
+    /// In metres a second, up to its lead. Setting the extras clears it.
+    pub(crate) fn set_velocity(&mut self, world: &World, velocity: Vec2) {
+        let units = (velocity / (self.lead(world) * VELOCITY_UNIT)).round().to_array().map(|units| units as i8);
+        match &mut self.tail {
+            Tail::Extras(velocity, _) => *velocity = units,
+            tail => *tail = if units == [0; 2] { Tail::None } else { Tail::Velocity(units) },
+        }
+    }
+
+    /// The same card, which may be two bytes shorter.
+    pub(crate) fn without_course(&self) -> Self {
+        let tail = match &self.tail {
+            Tail::Extras(_, extras) => Tail::Extras([0; 2], extras.clone()),
+            _ => Tail::None,
+        };
+        Self { tail, ..*self }
+    }
+
+    pub(crate) fn course(&self, world: &World, made_at: Time) -> Course {
+        let units = match self.tail {
+            Tail::None => Vec2::ZERO,
+            Tail::Velocity(units) | Tail::Extras(units, _) => Vec2::from_array(units.map(f32::from)),
+        };
+        Course::new(self.at, units * (self.lead(world) * VELOCITY_UNIT), made_at)
+    }
+
+    fn lead(&self, world: &World) -> f32 {
+        f32::from(self.lead) * world.aoi as f32 * LEAD_UNIT
+    }
+
+    fn extras(&self) -> Option<&Extras> {
+        match &self.tail {
+            Tail::Extras(_, extras) => Some(extras),
+            _ => None,
+        }
     }
 
     /// For the lab: the watch radius is the AOI.
@@ -74,12 +122,12 @@ impl Card {
     }
 
     pub(crate) fn pose(&self) -> &[u8] {
-        self.extras.as_ref().map_or(&[], |extras| &extras.pose)
+        self.extras().map_or(&[], |extras| &extras.pose)
     }
 
     /// The version of its state and subject, or 0 if it has neither.
     pub(crate) fn profile(&self) -> u32 {
-        self.extras.as_ref().map_or(0, |extras| extras.profile)
+        self.extras().map_or(0, |extras| extras.profile)
     }
 
     pub(crate) fn position(&self, world: &World) -> Position {
@@ -87,10 +135,15 @@ impl Card {
     }
 
     pub(crate) fn spot(&self, world: &World) -> Spot {
-        let default = world.aoi as f32;
-        let aoi = self.extras.as_ref().and_then(|extras| extras.aoi).unwrap_or(default);
-        let lead = f32::from(self.lead) * default * LEAD_UNIT;
+        let aoi = self.extras().and_then(|extras| extras.aoi).unwrap_or(world.aoi as f32);
+        let lead = self.lead(world);
         Spot { at: self.at, aoi, lead, watch: if self.flags & NO_MARGIN == 0 { aoi * WATCH + lead } else { aoi } }
+    }
+
+    /// Where in the world its course has led after `age`.
+    pub(crate) fn spot_after(&self, world: &World, age: Duration) -> Spot {
+        let (at, side) = (self.course(world, Time::ZERO).at(Time::ZERO + age), (world.size * 1000.0).ceil() as i32);
+        self.spot(world).moved_to(at.with_x(at.x.clamp(0, side)).with_y(at.y.clamp(0, side)))
     }
 
     /// Every card from the network must pass this before anything is computed from it.
@@ -100,7 +153,7 @@ impl Card {
         side.contains(&self.at.x)
             && side.contains(&self.at.y)
             && self.at.z.unsigned_abs() <= (limits::MAX_EXTENT * 1000.0) as u32
-            && self.extras.as_ref().is_none_or(|extras| {
+            && self.extras().is_none_or(|extras| {
                 extras.pose.len() <= limits::MAX_POSE && extras.aoi.is_none_or(|aoi| radii.contains(&aoi))
             })
     }
@@ -118,6 +171,10 @@ pub(crate) struct Spot {
 }
 
 impl Spot {
+    pub(crate) fn moved_to(self, at: IVec3) -> Self {
+        Self { at, ..self }
+    }
+
     /// The radius out to which it tracks avatars.
     pub(crate) fn watch(&self) -> f32 {
         self.watch

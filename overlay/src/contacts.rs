@@ -11,9 +11,12 @@ use smallvec::SmallVec;
 use crate::{
     PeerId, Time,
     card::{Card, Spot},
+    course::Course,
     drift::Drift,
     link::Slot,
     pacing::Subscriber,
+    reckoning::Track,
+    wire::Need,
 };
 
 /// The most contacts. Further avatars stay unknown until there is room.
@@ -22,16 +25,16 @@ pub(crate) const MAX_CONTACTS: usize = 8192;
 const MOURNING: Duration = Duration::from_secs(10);
 
 pub(crate) struct Contact {
+    /// As in its card while it is nearby, and otherwise where its course had led at the last tick.
     pub(crate) spot: Spot,
+    pub(crate) course: Course,
     /// The application has been told `enter`, and not yet `exit`.
     pub(crate) nearby: bool,
     /// This peer has moved away from it, and `exit` fires then unless a newer card comes first.
     pub(crate) exit_at: Option<Time>,
     /// The card came from the avatar itself.
     pub(crate) first_hand: bool,
-    /// When the avatar made the card, on this peer's clock.
-    pub(crate) made_at: Time,
-    /// The same, or when a newer card was shed unread.
+    /// When the avatar made the card, or when a newer one was shed unread.
     pub(crate) alive_at: Time,
     pub(crate) drift: Drift,
     pub(crate) card: Card,
@@ -63,8 +66,8 @@ pub(crate) struct Feed {
     /// When to look for another source, unless one comes.
     pub(crate) retry_at: Time,
     pub(crate) tries: u8,
-    /// The upstream knows that they are passed on.
-    pub(crate) relaying: bool,
+    /// What the upstream was last told.
+    pub(crate) need: Need,
 }
 
 impl Feed {
@@ -75,14 +78,14 @@ impl Feed {
 }
 
 impl Contact {
-    pub(crate) fn new(now: Time, card: Card, spot: Spot, made_at: Time) -> Self {
+    pub(crate) fn new(now: Time, card: Card, spot: Spot, course: Course) -> Self {
         Self {
             spot,
+            course,
             nearby: false,
             exit_at: None,
             first_hand: false,
-            made_at,
-            alive_at: made_at,
+            alive_at: course.since,
             drift: Drift::default(),
             card,
             feed: Feed::default(),
@@ -97,6 +100,20 @@ impl Contact {
 
     pub(crate) fn id(&self) -> PeerId {
         self.card.id
+    }
+
+    pub(crate) fn track(&self) -> Track {
+        Track { spot: self.spot, course: self.course }
+    }
+
+    /// Whether its updates come so fast that a packet to stop them pays.
+    pub(crate) fn is_streaming(&self) -> bool {
+        self.feed.need != Need::Course && self.course.is_moving()
+    }
+
+    /// When the avatar made the card, on this peer's clock.
+    pub(crate) fn made_at(&self) -> Time {
+        self.course.since
     }
 }
 

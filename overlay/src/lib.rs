@@ -2,11 +2,15 @@
 //!
 //! [`Peer`] has no I/O, clock or thread of its own. The browser, the native runtime and the simulator drive it through
 //! the same encoded bytes. Applications use the `nearmesh` crate; this one is its engine and follows its needs.
+//!
+//! `#[inline(never)]` keeps large, seldom-run code out of the functions that run for every packet. A browser compiles a
+//! much-used wasm function a second time, whole, at a cost that follows its size.
 
 mod action;
 mod bucket;
 mod card;
 mod contacts;
+mod course;
 mod drift;
 mod error;
 mod event;
@@ -22,6 +26,7 @@ mod methods;
 mod node;
 mod pacing;
 mod peer;
+mod reckoning;
 pub mod rendezvous;
 pub mod report;
 mod saturation;

@@ -1,7 +1,7 @@
 //! Sizes that every peer and loader enforces.
 
 /// The wire format's version: the first byte of every packet and loader frame.
-pub const WIRE_VERSION: u8 = 1;
+pub const WIRE_VERSION: u8 = 2;
 /// The largest packet on a link, in bytes.
 pub const MAX_PACKET: usize = 16 * 1024;
 /// The largest signal that a driver may hand over, in bytes.

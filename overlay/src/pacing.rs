@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use crate::{
     Time,
-    card::Spot,
+    course::Course,
     limits::PACKET_OVERHEAD,
     link::{ENTRY, Link, Slot},
+    reckoning::{Reckoning, Track},
+    wire::Need,
 };
 
 /// `exit` fires at this many AOIs.
@@ -15,6 +17,9 @@ pub(crate) const EXIT: f32 = 1.03;
 const BUSY_INTERVAL: f32 = 0.18;
 /// The longest that pacing holds an update back, in seconds.
 const LONGEST_INTERVAL: f32 = 1.0;
+/// ASR includes waits in inboxes, so no more than these seconds of it are taken for the time on a link.
+const LONGEST_LATENCY: f32 = 0.15;
+const FIRST_LATENCY: f32 = 0.08;
 /// The shares of the upload budget for relayed entries, and for the peer's own updates with and without a crowd.
 const RELAY_SHARE: f32 = 0.4;
 const OWN_SHARE: f32 = 0.75;
@@ -34,19 +39,40 @@ const LOSS_MEMORY: Duration = Duration::from_secs(30);
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Subscriber {
     pub(crate) slot: Slot,
-    /// It passes them on.
-    pub(crate) relaying: bool,
+    pub(crate) need: Need,
     /// It lacks the newest card.
     pub(crate) held: bool,
     /// The last card sent was inside its AOI, or not yet far enough outside to exit.
     listed: bool,
+    /// The viewer may have that card in sight, so the next is not left to reckoning.
+    at_edge: bool,
     sent_at: Time,
+    /// What it reckons from that card.
+    reckoned: Course,
 }
 
 impl Subscriber {
-    pub(crate) fn new(now: Time, slot: Slot, relaying: bool) -> Self {
-        Self { slot, relaying, held: false, listed: false, sent_at: now }
+    pub(crate) fn new(now: Time, slot: Slot, need: Need, reckoned: Course) -> Self {
+        Self { slot, need, held: false, listed: false, at_edge: false, sent_at: now, reckoned }
     }
+
+    fn can_reckon(&self, reckoning: Reckoning, subject: &Track, viewer: Option<Track>, own: bool) -> bool {
+        let may = self.need == Need::Course || (self.need == Need::View && viewer.is_some());
+        may && !self.at_edge && reckoning.holds(&self.reckoned, subject, viewer.as_ref(), !own)
+    }
+}
+
+/// What a peer has to serve, and what it has to spend.
+pub(crate) struct Load {
+    /// In bytes a second, and whether that is running short.
+    pub(crate) limit: f32,
+    pub(crate) is_short: bool,
+    /// The subscriptions to its own updates, and the size of one.
+    pub(crate) own: usize,
+    pub(crate) own_size: usize,
+    /// The subscriptions that it relays, and the contacts that it has through relays.
+    pub(crate) relayed: usize,
+    pub(crate) fetched: usize,
 }
 
 /// Why an update is up for sending.
@@ -62,11 +88,13 @@ pub(crate) enum Occasion {
 pub(crate) struct Haste {
     pub(crate) by: Time,
     pub(crate) prompt: bool,
+    /// The course is worth its bytes.
+    pub(crate) with_course: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Pacing {
-    /// Whether avatars that are still outside the AOI get fewer updates.
+    /// Whether those who have an avatar out of sight make do with its course.
     spare_outsiders: bool,
     /// Seconds between an avatar's relayed updates with which all subscriptions would just fill their share.
     pressure: f32,
@@ -81,23 +109,17 @@ pub(crate) struct Pacing {
     /// Packets are too many for any to leave ahead of its turn.
     is_crowded: bool,
     lossy_until: Time,
+    /// The seconds that a card takes over a link, smoothed.
+    pub(crate) latency: f32,
 }
 
 impl Pacing {
     pub(crate) fn new(spare_outsiders: bool) -> Self {
-        Self { spare_outsiders, ..Self::default() }
+        Self { spare_outsiders, latency: FIRST_LATENCY, ..Self::default() }
     }
 
-    /// Adapts to the subscriptions that it serves and the contacts that it has `fetched` through relays, with `limit` bytes a second to spend.
-    pub(crate) fn adapt(
-        &mut self,
-        elapsed: Duration,
-        (limit, is_short): (f32, bool),
-        own: usize,
-        own_size: usize,
-        relayed: usize,
-        fetched: usize,
-    ) {
+    pub(crate) fn adapt(&mut self, elapsed: Duration, load: Load) {
+        let Load { limit, is_short, own, own_size, relayed, fetched } = load;
         let seconds = elapsed.as_secs_f32().max(0.001);
         self.rate += (std::mem::take(&mut self.relayed) as f32 / seconds - self.rate) * seconds.min(1.0);
         self.strain = (self.strain + seconds.min(1.0) * if is_short { 1.0 } else { -0.2 }).clamp(0.0, 2.0);
@@ -108,6 +130,14 @@ impl Pacing {
         self.pressure = (1.0 + self.strain) * (relayed * ENTRY) as f32 / (RELAY_SHARE * limit);
         let own_share = (OWN_SHARE - (self.rate * ENTRY as f32) / limit).max(OWN_SHARE_IN_CROWD);
         self.own_interval = (own * (own_size + PACKET_OVERHEAD)) as f32 / (own_share * limit);
+    }
+
+    pub(crate) fn note_round_trip(&mut self, round_trip: Duration) {
+        self.latency += ((round_trip.as_secs_f32() / 2.0).min(LONGEST_LATENCY) - self.latency) / 8.0;
+    }
+
+    pub(crate) fn reckoning(&self, now: Time) -> Reckoning {
+        Reckoning { now, latency: self.latency }
     }
 
     /// It has dropped a letter for want of upload, and a packet's headers cost as much as one.
@@ -145,16 +175,17 @@ impl Pacing {
         now: Time,
         subscriber: &mut Subscriber,
         link: &Link,
-        subject: &Spot,
+        subject: &Track,
         own: bool,
         occasion: Occasion,
     ) -> Option<Haste> {
-        let viewer = link.spot.map(|viewer| (viewer, viewer.distance(subject)));
+        let viewer = link.spot.map(|viewer| (viewer, viewer.distance(&subject.spot)));
         let listed = viewer.map_or(subscriber.listed, |(viewer, distance)| {
             distance <= viewer.aoi * if subscriber.listed { EXIT } else { 1.0 }
         });
         let crosses = listed != subscriber.listed;
-        let viewer = viewer.filter(|_| !subscriber.relaying);
+
+        let viewer = viewer.filter(|_| subscriber.need != Need::Relay);
         let mut interval = if own {
             self.own_interval
         } else {
@@ -163,32 +194,29 @@ impl Pacing {
         if link.busy {
             interval = interval.max(BUSY_INTERVAL);
         }
-        if let Some((viewer, distance)) = viewer.filter(|_| self.spare_outsiders) {
-            interval = interval.max(outsider_interval(&viewer, subject, distance));
-        }
         interval = interval.min(LONGEST_INTERVAL);
         if occasion == Occasion::Leftover && listed {
             // A newer one is probably on its way, and sending both would delay it at the next relay.
             interval *= 1.5;
         }
         let waited = (now.as_micros() - subscriber.sent_at.as_micros()) as f32 / 1e6;
-        subscriber.held = waited < interval && !crosses;
+        let reckoning = self.reckoning(now);
+        let is_reckoned = || self.spare_outsiders && subscriber.can_reckon(reckoning, subject, link.track(), own);
+        subscriber.held = !crosses && (waited < interval || is_reckoned());
         if subscriber.held {
             return None;
         }
-        (subscriber.sent_at, subscriber.listed) = (now, listed);
+        let with_course = own || !self.is_crowded || (!listed && subscriber.need != Need::Relay);
+        let reckoned = if with_course { subject.course } else { subject.course.halted() };
+        (subscriber.sent_at, subscriber.listed, subscriber.reckoned) = (now, listed, reckoned);
+        subscriber.at_edge = listed || link.track().is_some_and(|viewer| reckoning.may_be_seen(subject, &viewer));
         let hurried = crosses && !self.is_crowded;
         self.relayed += u32::from(!own);
         Some(Haste {
             by: if own || hurried { now } else { now.max(link.out.last_sent + self.gap) },
-            prompt: self.is_lossy(now) || hurried,
+            // The loss of a walker's card is made good by the next.
+            prompt: self.is_lossy(now) || (hurried && !subject.course.is_moving()),
+            with_course,
         })
     }
-}
-
-/// Short enough that the viewer cannot walk into sight of a stale card, nor the subject stray far from it.
-fn outsider_interval(viewer: &Spot, subject: &Spot, distance: f32) -> f32 {
-    let slack = distance - 1.1 * viewer.aoi.max(subject.aoi);
-    let for_viewer = 0.5 * slack / viewer.lead.max(0.1 * viewer.aoi);
-    for_viewer.min(0.33 * subject.margin() / subject.lead.max(0.01))
 }

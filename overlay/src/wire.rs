@@ -108,8 +108,8 @@ impl Age {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Control {
     Want(Want),
-    /// Changes [`Want::relaying`].
-    Relaying(PeerId, bool),
+    /// Changes [`Want::need`].
+    Need(PeerId, Need),
     /// The sender wants no more updates of this avatar.
     Drop(PeerId),
     /// The sender has no updates of this avatar to give.
@@ -130,10 +130,21 @@ pub(crate) struct Want {
     pub(crate) id: PeerId,
     /// The receiver is to refuse if its own updates cross more links, as it may be getting them from the sender.
     pub(crate) max_hops: u8,
-    /// The sender passes them on, so its own distance from the avatar does not tell how many it needs.
-    pub(crate) relaying: bool,
+    pub(crate) need: Need,
     /// Lets a receiver that does not know the avatar fetch its updates.
     pub(crate) lead: Option<Box<Lead>>,
+}
+
+/// How many of an avatar's updates a subscriber needs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub(crate) enum Need {
+    /// It and all that it passes them on to are well out of sight, so the avatar's course will do.
+    #[default]
+    Course,
+    /// The avatar is in its sight, or soon may be.
+    View,
+    /// It passes them on to such a viewer, so its own distance from the avatar does not tell.
+    Relay,
 }
 
 /// An avatar and a way to it.

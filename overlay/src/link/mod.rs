@@ -10,7 +10,10 @@ use std::time::Duration;
 pub(crate) use outgoing::{ENTRY, Queued, Sender};
 pub(crate) use table::{Links, Slot};
 
-use crate::{LinkId, LinkPurpose, PeerId, Time, bucket::Bucket, card::Spot, small_map::SmallMap, wire::Route};
+use crate::{
+    LinkId, LinkPurpose, PeerId, Time, bucket::Bucket, card::Spot, contacts::Contact, course::Course, reckoning::Track,
+    small_map::SmallMap, wire::Route,
+};
 
 /// A link that has left a prompt packet unanswered for this long, beyond its round trip, is routed around.
 const SUSPECT_AFTER: Duration = Duration::from_millis(900);
@@ -43,6 +46,8 @@ pub(crate) struct Handshake {
     pub(crate) purpose: LinkPurpose,
     pub(crate) path: Path,
     pub(crate) began: Time,
+    /// The dialler may be cut off in spite of its links, so the loader carries this one if it does not open.
+    pub(crate) from_island: bool,
     pub(crate) sent: u8,
     pub(crate) delivered: u8,
     pub(crate) early: SmallMap<u8, String>,
@@ -50,7 +55,17 @@ pub(crate) struct Handshake {
 
 impl Handshake {
     pub(crate) fn new(now: Time, attempt: Time, dialled: bool, purpose: LinkPurpose, path: Path) -> Self {
-        Self { attempt, dialled, purpose, path, began: now, sent: 0, delivered: 0, early: SmallMap::default() }
+        Self {
+            attempt,
+            dialled,
+            purpose,
+            path,
+            began: now,
+            from_island: false,
+            sent: 0,
+            delivered: 0,
+            early: SmallMap::default(),
+        }
     }
 }
 
@@ -74,8 +89,9 @@ pub(crate) struct Link {
     /// How many of its control messages wait in the inbox.
     pub(crate) waiting_control: u32,
 
-    /// Where the other end is, while it is a contact.
+    /// Where the other end is and where it heads, while it is a contact.
     pub(crate) spot: Option<Spot>,
+    pub(crate) course: Course,
     /// The other end is saturated.
     pub(crate) busy: bool,
     pub(crate) standing: bool,
@@ -104,6 +120,7 @@ impl Link {
             packet_allowance: Bucket::new(MAX_PACKET_RATE, 2.0 * MAX_PACKET_RATE),
             waiting_control: 0,
             spot: None,
+            course: Course::default(),
             busy: false,
             standing: handshake.purpose == LinkPurpose::Standing,
             duty_until: if handshake.purpose == LinkPurpose::Duty { now + IDLE_AFTER } else { now },
@@ -111,6 +128,15 @@ impl Link {
             watched_until: now,
             handshake: Box::new(handshake),
         }
+    }
+
+    /// Takes note of where the other end is.
+    pub(crate) fn locate(&mut self, contact: &Contact) {
+        (self.spot, self.course) = (Some(contact.spot), contact.course);
+    }
+
+    pub(crate) fn track(&self) -> Option<Track> {
+        self.spot.map(|spot| Track { spot, course: self.course })
     }
 
     pub(crate) fn is_open(&self) -> bool {
@@ -136,6 +162,16 @@ impl Link {
             LinkPurpose::Contact
         } else {
             LinkPurpose::Idle
+        }
+    }
+
+    /// Has what would leave by `until` leave now.
+    pub(crate) fn hasten(&mut self, now: Time, until: Time) {
+        if self.out.due <= until {
+            self.out.due = now;
+        }
+        if self.arrivals.ack_due() <= until {
+            self.arrivals.acknowledge_by(now);
         }
     }
 

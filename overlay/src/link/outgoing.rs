@@ -79,6 +79,7 @@ pub(crate) struct Sender<'a> {
 
 impl Link {
     /// Queues again what overdue packets held. True if the path is known to have lost one.
+    #[inline(never)]
     pub(crate) fn repeat_lost(&mut self, now: Time, updates_too: bool) -> bool {
         let mut lossy = false;
         while let Some((lost, overtaken)) = self.in_flight.pop_lost(now) {
@@ -99,6 +100,7 @@ impl Link {
     }
 
     /// The next batch, if one is due and the budget has room.
+    #[inline(never)]
     pub(crate) fn next_batch(&mut self, now: Time, sender: &Sender, upload: &mut Upload) -> Option<Vec<u8>> {
         let ack_is_due = self.arrivals.ack_due() <= now;
         let out = &mut self.out;

@@ -48,6 +48,10 @@ impl Mailbox {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.notices.is_empty() && self.messages.is_empty()
+    }
+
     pub(super) fn pop(&mut self) -> Option<Arrival> {
         if self.paused || !self.notices.is_empty() {
             return self.notices.pop_front();

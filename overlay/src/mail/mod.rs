@@ -206,6 +206,11 @@ impl Mail {
         }
     }
 
+    /// False if [`Self::poll_parcel`] would surely find none.
+    pub(crate) fn may_have_parcel(&self, now: Time) -> bool {
+        !self.turns.is_empty() || self.profiles.due_at() <= now
+    }
+
     /// The next parcel to send. A parcel follows at once for an avatar that `reach` does not answer with `Wait`, unless
     /// there proves to be nothing left for it.
     pub(crate) fn poll_parcel(
@@ -269,6 +274,10 @@ impl Mail {
     }
 
     /// Taking a message is what gives its sender more credit, so call this only as fast as the application reads.
+    pub(crate) fn has_arrivals(&self) -> bool {
+        !self.mailbox.is_empty()
+    }
+
     pub(crate) fn poll_arrival(&mut self) -> Option<Arrival> {
         let arrival = self.mailbox.pop()?;
         if let Arrival::Message { from, .. } = arrival

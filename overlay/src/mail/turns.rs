@@ -115,6 +115,10 @@ impl Turns {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.turns.is_empty()
+    }
+
     pub(super) fn due_at(&self) -> Time {
         if self.waiting.is_empty() { Time::NEVER } else { self.retry_at }
     }

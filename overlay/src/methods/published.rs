@@ -126,7 +126,9 @@ impl Node {
             Some(index) if card.version > self.contacts[index].card.version => {
                 self.update_contact(index, card, self.now)
             }
-            Some(index) if card.version == self.contacts[index].card.version => self.contacts[index].made_at = self.now,
+            Some(index) if card.version == self.contacts[index].card.version => {
+                self.contacts[index].course.since = self.now
+            }
             Some(_) => {}
             None => drop(self.add_contact(card, self.now)),
         }
@@ -148,7 +150,7 @@ impl Node {
 
     /// Forgets those of whom nothing has been heard for `life`, unless they are `kept`.
     pub(super) fn forget_unheard(&mut self, life: Duration, kept: impl Fn(PeerId) -> bool) {
-        let is_stale = |contact: &&Contact| self.now - contact.made_at > life && !kept(contact.id());
+        let is_stale = |contact: &&Contact| self.now - contact.made_at() > life && !kept(contact.id());
         let stale: Vec<_> = self.contacts.iter().filter(is_stale).map(Contact::id).collect();
         stale.into_iter().for_each(|id| self.forget(id));
     }

@@ -12,9 +12,10 @@ use crate::{
     PeerId,
     card::Card,
     contacts::SlotSet,
-    link::Slot,
-    pacing::Occasion,
-    wire::{Age, Control, Entry, Lead, MAX_ROUTE, Route, Want},
+    link::{ENTRY, Slot},
+    pacing::{Load, Occasion},
+    upload::Class,
+    wire::{Age, Control, Entry, Lead, MAX_ROUTE, Need, Route, Want},
 };
 
 /// A contact is taken on and kept within this many times the pair's range.
@@ -39,11 +40,12 @@ impl Node {
     pub(super) fn take_update(&mut self, slot: Slot, entry: Entry) {
         let Some(index) = self.contacts.index_of(entry.card.id) else { return };
         let first_hand = self.links[slot].peer == entry.card.id;
-        let feed = &mut self.contacts[index].feed;
+        let (is_streaming, feed) = (self.contacts[index].is_streaming(), &mut self.contacts[index].feed);
         if feed.asked.take_if(|(asked, _)| *asked == slot).is_some()
             && let Some(old) = feed.upstream.replace(slot).filter(|&old| old != slot)
         {
-            self.control_lazily(old, &Control::Drop(entry.card.id));
+            let queue = if is_streaming { Self::control_in_step } else { Self::control_lazily };
+            queue(self, old, &Control::Drop(entry.card.id));
         }
         let contact = &mut self.contacts[index];
         if contact.feed.upstream != Some(slot) || entry.hops >= MAX_HOPS {
@@ -64,6 +66,9 @@ impl Node {
             self.contacts[index].first_hand = first_hand;
             if !self.contacts[index].subscribers.is_empty() {
                 self.pass_on(index, Occasion::New);
+            }
+            if self.contacts[index].feed.need == Need::Course {
+                self.tell_need(index);
             }
         }
         let contact = &mut self.contacts[index];
@@ -87,16 +92,16 @@ impl Node {
             self.contacts.note_alive(entry.card.id);
         }
         let hops = entry.hops.saturating_add(1);
-        self.is_of_interest(&entry.card) && self.follow(entry.card, entry.age, slot, hops, Route::new())
+        self.is_of_interest(&entry.card, entry.age) && self.follow(entry.card, entry.age, slot, hops, Route::new())
     }
 
     /// Takes an introduction from afar, whose route starts at this peer. True if it made a new contact.
     pub(crate) fn take_lead(&mut self, lead: Lead) -> bool {
-        lead.card.fits(&self.world) && self.is_of_interest(&lead.card) && self.follow_lead(lead)
+        lead.card.fits(&self.world) && self.is_of_interest(&lead.card, lead.age) && self.follow_lead(lead)
     }
 
-    fn is_of_interest(&self, card: &Card) -> bool {
-        let spot = card.spot(&self.world);
+    fn is_of_interest(&self, card: &Card, age: Age) -> bool {
+        let spot = card.spot_after(&self.world, age.duration());
         self.spot.ground_distance(&spot) <= KEEP * self.spot.range(&spot)
     }
 
@@ -149,18 +154,21 @@ impl Node {
     }
 
     fn ask(&mut self, index: usize, slot: Slot, max_hops: u8, beyond: Route) {
+        let need = self.need_of(index);
         let contact = &mut self.contacts[index];
-        let (id, relaying, feed) = (contact.card.id, !contact.subscribers.is_empty(), &mut contact.feed);
+        let (id, feed) = (contact.card.id, &mut contact.feed);
         let earlier = feed.asked.replace((slot, max_hops.saturating_add(1))).map(|(earlier, _)| earlier);
         let superseded = earlier.filter(|&earlier| earlier != slot && Some(earlier) != feed.upstream);
         let answer_by = self.now + ANSWER_TIME + Duration::from_millis(120) * beyond.len() as u32;
-        (feed.relaying, feed.retry_at) = (relaying, feed.retry_at.max(answer_by + self.pacing.ack_delay() * 2));
-        let age = Age::new(self.now - contact.made_at);
+        (feed.need, feed.retry_at) = (need, feed.retry_at.max(answer_by + self.pacing.ack_delay() * 2));
+        let age = Age::new(self.now - contact.made_at());
         let lead = (!beyond.is_empty()).then(|| Box::new(Lead { card: contact.card.clone(), age, route: beyond }));
         if let Some(earlier) = superseded {
             self.control_lazily(earlier, &Control::Drop(id));
         }
-        self.control(slot, &Control::Want(Want { id, max_hops, relaying, lead }));
+        let queue =
+            if need == Need::Course && self.links[slot].peer == id { Self::control_in_step } else { Self::control };
+        queue(self, slot, &Control::Want(Want { id, max_hops, need, lead }));
     }
 
     pub(super) fn handle_refusal(&mut self, slot: Slot, id: PeerId) {
@@ -261,6 +269,9 @@ impl Node {
     pub(super) fn tend_feeds(&mut self, elapsed: Duration) {
         let (now, mut subscriptions, mut fetched) = (self.now, 0, 0);
         for index in (0..self.contacts.len()).rev() {
+            if self.contacts[index].course.is_moving() {
+                self.locate(index);
+            }
             let contact = &self.contacts[index];
             let is_silent = now > contact.alive_at + EXPIRY && now >= self.patient_until;
             let is_needed = !contact.subscribers.is_empty()
@@ -281,8 +292,8 @@ impl Node {
             {
                 self.ask_around(index, contact.feed.hops - 2);
             }
-            self.tell_if_relaying(index);
-            if self.contacts[index].drift.is_moving() {
+            self.tell_need(index);
+            if self.contacts[index].drift.is_moving() || self.contacts[index].course.is_moving() {
                 self.check_edge(index, now + super::view::MOVE_IN_FLIGHT);
             }
             if self.contacts[index].held {
@@ -290,8 +301,14 @@ impl Node {
             }
         }
         self.publish(Occasion::Leftover);
-        let own_size = 2 * crate::link::ENTRY + self.card.pose().len();
-        let budget = (self.upload.limit(), !self.upload.allows(now, crate::upload::Class::Bulk, 0));
-        self.pacing.adapt(elapsed, budget, self.subscribers.len(), own_size, subscriptions, fetched);
+        let load = Load {
+            limit: self.upload.limit(),
+            is_short: !self.upload.allows(now, Class::Bulk, 0),
+            own: self.subscribers.len(),
+            own_size: 2 * ENTRY + self.card.pose().len(),
+            relayed: subscriptions,
+            fetched,
+        };
+        self.pacing.adapt(elapsed, load);
     }
 }

@@ -65,7 +65,9 @@ impl Node {
     fn add_link(&mut self, peer: PeerId, handshake: Handshake) -> Slot {
         self.opens.spend(self.now, 1.0);
         let mut link = Link::new(peer, self.links.new_id(), handshake);
-        link.spot = self.contacts.find(peer).map(|contact| contact.spot);
+        if let Some(contact) = self.contacts.find(peer) {
+            link.locate(contact);
+        }
         let slot = self.links.insert(link);
         self.counters.peak_links = self.counters.peak_links.max(self.links.len() as u32);
         slot

@@ -16,18 +16,20 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::send::RIDE;
+pub(crate) use self::{feeds::KEEP, send::RIDE};
 use crate::{
     Action, Budgets, Event, Method, PeerId, Settings, Time, World,
     bucket::Bucket,
     card::{Card, Spot},
     contacts::Contacts,
+    course::Course,
     identity::Identity,
     inbox::Inbox,
     link::Links,
     mail::Mail,
     methods::News,
     pacing::{Pacing, Subscriber},
+    reckoning::Track,
     rendezvous::Session,
     report::Reporter,
     saturation::Saturation,
@@ -49,10 +51,10 @@ pub(crate) struct Node {
     pub(crate) reporter: Reporter,
     pub(crate) rng: ChaCha8Rng,
 
-    /// This peer's avatar as last published, when that was, and the links that get its updates.
+    /// This peer's avatar as last published, and the links that get its updates.
     pub(crate) card: Card,
     pub(crate) spot: Spot,
-    pub(crate) made_at: Time,
+    pub(crate) course: Course,
     pub(crate) subscribers: Vec<Subscriber>,
 
     pub(crate) links: Links,
@@ -68,6 +70,8 @@ pub(crate) struct Node {
     last_attempt: Time,
 
     pub(crate) tick_at: Time,
+    /// By when its avatar will probably move again, if that is soon.
+    pub(crate) next_move: Time,
     /// When the next postponed `exit` is due.
     pub(crate) exits_at: Time,
     last_tick: Time,
@@ -75,8 +79,6 @@ pub(crate) struct Node {
     patient_until: Time,
     /// When it last had an open link.
     pub(crate) in_touch_at: Time,
-    /// It may be cut off in spite of its links, so the loader carries a link to an entry point that does not open.
-    pub(crate) may_rule_island: bool,
 
     pub(crate) counters: Counters,
     pub(crate) round_trips: VecDeque<Duration>,
@@ -104,7 +106,7 @@ impl Node {
             reporter: Reporter::new(rng.random(), now),
             card: Card::new(identity.id()),
             spot: Spot::default(),
-            made_at: now,
+            course: Course::default(),
             subscribers: Vec::new(),
             links: Links::default(),
             contacts: Contacts::default(),
@@ -117,11 +119,11 @@ impl Node {
             attempts: FxHashMap::default(),
             last_attempt: Time::ZERO,
             tick_at: Time::NEVER,
+            next_move: now,
             exits_at: Time::NEVER,
             last_tick: now,
             patient_until: now,
             in_touch_at: now,
-            may_rule_island: false,
             counters: Counters::default(),
             round_trips: VecDeque::new(),
             actions: VecDeque::new(),
@@ -159,6 +161,10 @@ impl Node {
 
     pub(crate) fn id(&self) -> PeerId {
         self.card.id
+    }
+
+    pub(crate) fn track(&self) -> Track {
+        Track { spot: self.spot, course: self.course }
     }
 
     /// The loader's clock.

@@ -18,6 +18,7 @@ const ROUND_TRIPS_KEPT: usize = 1024;
 const LONGEST_ROUND_TRIP: Duration = Duration::from_secs(600);
 
 impl Node {
+    #[inline(never)]
     pub(crate) fn receive(&mut self, slot: Slot, bytes: &[u8]) {
         let link = &mut self.links[slot];
         if link.ended {
@@ -84,6 +85,7 @@ impl Node {
             let round_trip = micros.map(|micros| Duration::from_micros(micros.into()));
             if let Some(round_trip) = round_trip.filter(|&round_trip| round_trip < LONGEST_ROUND_TRIP) {
                 self.counters.asr_ms += (round_trip.as_secs_f64() * 1000.0 - self.counters.asr_ms) / 16.0;
+                self.pacing.note_round_trip(round_trip);
                 if self.round_trips.len() == ROUND_TRIPS_KEPT {
                     self.round_trips.pop_front();
                 }
@@ -123,6 +125,7 @@ impl Node {
         true
     }
 
+    #[inline(never)]
     fn hand_on_update(&mut self, Update { link, entry, stamp }: Update) {
         let Some(slot) = self.links.named(link) else { return };
         let is_published = self.is_published();
@@ -142,6 +145,7 @@ impl Node {
         }
     }
 
+    #[inline(never)]
     fn hand_on_vital(&mut self, link: LinkId, message: Vital) {
         let Some(slot) = self.links.named(link) else { return };
         let is_published = self.is_published();
@@ -168,7 +172,7 @@ impl Node {
                 }
             }
             Vital::Control(Control::Want(want)) => self.handle_want(slot, want),
-            Vital::Control(Control::Relaying(id, relaying)) => self.handle_relaying(slot, id, relaying),
+            Vital::Control(Control::Need(id, need)) => self.handle_need(slot, id, need),
             Vital::Control(Control::Drop(id)) => self.handle_drop(slot, id),
             Vital::Control(Control::Refuse(id)) => self.handle_refusal(slot, id),
             Vital::Control(Control::Gone { id, version }) => self.handle_gone(slot, id, version),

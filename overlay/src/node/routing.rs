@@ -49,8 +49,8 @@ impl Node {
         Some((slot, hops))
     }
 
-    /// How many links `route` crosses, as far as is known here.
-    pub(crate) fn hops(&self, route: &mut Route) -> usize {
+    /// Shortens `route`, and returns how many links it crosses as far as is known here.
+    pub(crate) fn shorten_and_count(&self, route: &mut Route) -> usize {
         self.shorten(route).map_or(route.len(), |(_, hops)| hops)
     }
 

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::Node;
 use crate::{
-    Action, Channel, Delivery, Shedding,
+    Action, Channel, Delivery, Shedding, Time,
     link::{Sender, Slot},
     mail::Reach,
     upload::Class,
@@ -22,10 +22,23 @@ pub(crate) const RIDE: Duration = Duration::from_millis(2300);
 impl Node {
     /// Queues a control frame, to leave soon.
     pub(crate) fn control(&mut self, slot: Slot, frame: &Control) {
+        self.control_by(slot, frame, self.pacing.soon(self.now, &self.links[slot]));
+    }
+
+    /// Queues a control frame, to leave with the next move of an avatar that walks.
+    pub(super) fn control_in_step(&mut self, slot: Slot, frame: &Control) {
+        self.control_by(slot, frame, self.in_step(slot));
+    }
+
+    fn control_by(&mut self, slot: Slot, frame: &Control, by: Time) {
         let out = &mut self.links[slot].out;
         out.control.push(frame);
         out.prompt |= self.pacing.is_lossy(self.now);
-        self.links.send_by(slot, self.pacing.soon(self.now, &self.links[slot]));
+        self.links.send_by(slot, by);
+    }
+
+    pub(super) fn in_step(&self, slot: Slot) -> Time {
+        self.pacing.soon(self.now, &self.links[slot]).max(self.next_move)
     }
 
     pub(crate) fn control_lazily(&mut self, slot: Slot, frame: &Control) {
@@ -43,10 +56,20 @@ impl Node {
         self.control_lazily(slot, &Control::Tell(ByteBuf::from(wire::encode(message))));
     }
 
+    /// Sends now what would leave before `until`, unless it waits to fill a batch.
+    pub(crate) fn hasten(&mut self, until: Time) {
+        for slot in 0..self.links.span() {
+            if self.pacing.gap.is_zero() && self.links.is_due(slot, until) && self.links.get(slot).is_some() {
+                self.links[slot].hasten(self.now, until);
+                self.links.reschedule(slot);
+            }
+        }
+    }
+
     /// Turns all that is due into actions.
     pub(crate) fn flush(&mut self) {
         self.flush_links();
-        while self.actions.is_empty() && self.queue_mail() {
+        while self.actions.is_empty() && self.mail.may_have_parcel(self.now) && self.queue_mail() {
             self.flush_links();
         }
     }
@@ -76,7 +99,7 @@ impl Node {
             loop {
                 let (link, sender) = (
                     &mut self.links[slot],
-                    Sender { card: &self.card, made_at: self.made_at, busy, gap: self.pacing.gap },
+                    Sender { card: &self.card, made_at: self.course.since, busy, gap: self.pacing.gap },
                 );
                 let batch = link.next_batch(now, &sender, &mut self.upload).map(|bytes| (channel, bytes));
                 let Some((channel, bytes)) = batch.or_else(|| link.next_parcel(now, &mut self.upload)) else { break };
@@ -97,6 +120,7 @@ impl Node {
     }
 
     /// Takes one parcel from the mail, if it could leave about now.
+    #[inline(never)]
     fn queue_mail(&mut self) -> bool {
         let (now, clock, links, contacts, upload) =
             (self.now, self.clock(), &self.links, &self.contacts, &mut self.upload);

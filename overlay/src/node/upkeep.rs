@@ -11,6 +11,9 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(200);
+/// A tick goes with the avatar's move from this long after the last. The next then waits that long for one.
+const EARLY_TICK: Duration = Duration::from_millis(180);
+const LATE_TICK: Duration = Duration::from_millis(240);
 /// After a pause this long between ticks, packets may wait behind the timer. After a sleep, every link is lost.
 const PAUSE: Duration = Duration::from_millis(1200);
 const PATIENCE: Duration = Duration::from_millis(600);
@@ -22,9 +25,11 @@ const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 const CARRY_AFTER: Duration = Duration::from_secs(3);
 /// Doubles with each failure, up to sixteen times this.
 const RETRY_WHEN_BLOCKED: Duration = Duration::from_secs(20);
-/// A link is probed after this much silence: a little over a heartbeat if it is in use, and longer if not.
+/// A link is probed after this much silence: a little over a heartbeat if it is in use, longer if it is only held, and
+/// longest if it is idle.
 const PROBE_USED: Duration = Duration::from_millis(2600);
-const PROBE_IDLE: Duration = Duration::from_secs(7);
+const PROBE_HELD: Duration = Duration::from_secs(7);
+const PROBE_IDLE: Duration = Duration::from_secs(25);
 /// A link is dead once it has been silent for this long, and a probe unanswered for that long.
 const DEAD_SILENCE: Duration = Duration::from_millis(4500);
 const DEAD_PROBE: Duration = Duration::from_secs(2);
@@ -37,6 +42,18 @@ impl Node {
         self.tick_at = self.tick_at.min(self.now + delay);
     }
 
+    pub(crate) fn is_tick_near(&self) -> bool {
+        self.now >= self.last_tick + EARLY_TICK
+    }
+
+    /// The tick that has just been made went with a move, and the next one may too.
+    pub(crate) fn await_move(&mut self) {
+        if self.tick_at == self.now + TICK {
+            self.tick_at = self.now + LATE_TICK;
+        }
+    }
+
+    #[inline(never)]
     pub(crate) fn tick(&mut self) {
         let elapsed = self.now - std::mem::replace(&mut self.last_tick, self.now);
         self.tick_at = self.now + TICK;
@@ -88,7 +105,12 @@ impl Node {
             return self.close_link(slot);
         }
         let is_used = is_wary || link.spot.is_some() || now < link.watched_until;
-        if silence > if is_used { PROBE_USED } else { PROBE_IDLE } && link.in_flight.unanswered_since.is_none() {
+        let patience = match purpose {
+            _ if is_used => PROBE_USED,
+            LinkPurpose::Idle => PROBE_IDLE,
+            _ => PROBE_HELD,
+        };
+        if silence > patience && link.in_flight.unanswered_since.is_none() {
             link.out.prompt = true;
             if link.congested {
                 link.in_flight.unanswered_since = Some(now);
@@ -111,7 +133,7 @@ impl Node {
         let link = &self.links[slot];
         let is_entry = link.handshake.dialled && matches!(link.handshake.path, Path::Loader) && !link.is_open();
         let is_connected = self.links.usable(self.now).any(|(_, other)| other.connection == Connection::Open);
-        is_entry && (!is_connected || self.may_rule_island) && self.session.is_connected() && !self.is_published()
+        is_entry && (!is_connected || link.handshake.from_island) && self.session.is_connected() && !self.is_published()
     }
 
     /// A link's connection failed, or the other end closed it.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{Position, Time, card::Flag, node::Node};
+use glam::Vec2;
+
+use crate::{Position, Time, card::Flag, node::Node, wire::Need};
 
 /// At most 20 moves a second are sent.
 const MOVE_GAP: Duration = Duration::from_millis(50);
@@ -15,6 +17,12 @@ const FIRST_LEAD: f32 = 0.4;
 const LEAST_LEAD: f32 = 0.1;
 /// The lead falls to about a third in this many seconds, as avatars that have stopped often start again.
 const LEAD_MEMORY: f32 = 3.0;
+/// An avatar that moves less often goes by leaps, which no course describes.
+const LONGEST_STRIDE: Duration = Duration::from_millis(220);
+/// With one that moves this often, other work can wait for the next move.
+const QUICK_STRIDE: Duration = Duration::from_millis(120);
+/// How much the strides before the last count towards the speed.
+const GAIT_MEMORY: f32 = 0.6;
 
 pub(super) struct OwnAvatar {
     pub(super) position: Position,
@@ -28,6 +36,8 @@ pub(super) struct OwnAvatar {
     moved_at: Time,
     /// The time between its last two moves.
     stride: Duration,
+    /// The length and the seconds of its recent strides, smoothed, as timers are not exact.
+    gait: Vec2,
 }
 
 impl OwnAvatar {
@@ -41,20 +51,27 @@ impl OwnAvatar {
             lead: 0.0,
             moved_at: Time::ZERO,
             stride: HEARTBEAT,
+            gait: Vec2::ZERO,
         }
     }
 
     pub(super) fn due(&self, node: &Node) -> Time {
+        let is_relayed = || node.subscribers.iter().any(|each| each.need == Need::Relay);
         match self.changed {
             true => self.moved_at + MOVE_GAP,
             // The published methods send updates on moves alone.
             false if node.is_published() => Time::NEVER,
-            // Those who know it through relays guess that it walks on, until they hear otherwise.
-            false if !node.card.is(Flag::Still) && node.subscribers.iter().any(|each| each.relaying) => {
-                node.made_at + HEARTBEAT.min(2 * self.stride + MOVE_GAP)
+            // Others reckon or guess that it walks on, until they hear otherwise.
+            false if !node.card.is(Flag::Still) && (node.course.is_moving() || is_relayed()) => {
+                node.course.since + HEARTBEAT.min(2 * self.stride + MOVE_GAP)
             }
-            false => node.made_at + HEARTBEAT,
+            false => node.course.since + HEARTBEAT,
         }
+    }
+
+    /// The time between its moves, if it made a card for one just now and will soon make the next.
+    pub(super) fn quick_stride(&self, now: Time) -> Option<Duration> {
+        Some(self.stride).filter(|&stride| self.moved_at == now && stride <= QUICK_STRIDE)
     }
 
     /// Makes the node's next card. True if the avatar jumped or widened its AOI.
@@ -65,7 +82,7 @@ impl OwnAvatar {
         self.has_moved |= !is_first && step > 0.001;
         let speed = step / (node.now - self.moved_at).max(MOVE_GAP).as_secs_f32();
         let needed = if is_jump { 0.0 } else { step.max(speed * MEETING_TIME) };
-        let remembered = self.lead * (-(node.now - node.made_at).as_secs_f32() / LEAD_MEMORY).exp();
+        let remembered = self.lead * (-(node.now - node.course.since).as_secs_f32() / LEAD_MEMORY).exp();
         let least = aoi.min(node.world.aoi as f32) * if self.has_moved { LEAST_LEAD } else { FIRST_LEAD };
         self.lead = needed.max(remembered).max(least).min(2.0 * node.world.aoi as f32);
         if std::mem::take(&mut self.changed) {
@@ -80,7 +97,14 @@ impl OwnAvatar {
         if !node.settings.mechanisms.watch_margin {
             node.card.drop_margin();
         }
-        (node.spot, node.made_at) = (node.card.spot(&node.world), node.now);
+        if !is_jump && step > 0.001 && self.stride <= LONGEST_STRIDE && !node.is_published() {
+            let way = before.offset(&node.card.spot(&node.world));
+            self.gait = self.gait * GAIT_MEMORY + Vec2::new(way.length(), self.stride.max(MOVE_GAP).as_secs_f32());
+            node.card.set_velocity(&node.world, way.normalize_or_zero() * self.gait.x / self.gait.y);
+        } else {
+            self.gait = Vec2::ZERO;
+        }
+        (node.spot, node.course) = (node.card.spot(&node.world), node.card.course(&node.world, node.now));
         is_jump || aoi > before.aoi || step > before.margin().max(0.4 * aoi)
     }
 }

@@ -13,6 +13,7 @@ impl Peer {
     }
 
     /// A binary frame came from the loader.
+    #[inline(never)]
     pub fn handle_loader_frame(&mut self, now: Time, bytes: &[u8]) {
         self.advance(now);
         self.node.session.handle_frame(self.node.now, &mut self.node.identity, bytes);
@@ -20,6 +21,7 @@ impl Peer {
     }
 
     /// The WebSocket closed or did not open.
+    #[inline(never)]
     pub fn handle_loader_closed(&mut self, now: Time) {
         self.advance(now);
         self.node.session.handle_closed(self.node.now);
@@ -71,6 +73,7 @@ impl Peer {
     }
 
     /// Does what is due.
+    #[inline(never)]
     pub fn handle_timeout(&mut self, now: Time) {
         self.advance(now);
         let now = self.node.now;
@@ -112,6 +115,7 @@ impl Peer {
     }
 
     /// The next piece of work for the driver. Packets are put together here, so that they carry all that is due.
+    #[inline(never)]
     pub fn poll_action(&mut self, now: Time) -> Option<Action> {
         self.advance(now);
         if self.node.actions.is_empty() && self.method.is_some() {

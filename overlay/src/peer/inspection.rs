@@ -48,7 +48,7 @@ impl Peer {
     }
 
     fn as_of(&self, now: Time, contact: &Contact) -> Avatar {
-        Avatar { age: now - contact.made_at, ..self.node.avatar(contact) }
+        Avatar { age: now - contact.made_at(), ..self.node.avatar(contact) }
     }
 
     /// Counters and gauges.

@@ -160,6 +160,23 @@ impl Peer {
         }
         self.publish_if_due();
         self.settle();
+        if self.method.is_some()
+            && !self.node.is_published()
+            && let Some(stride) = self.avatar.quick_stride(self.node.now)
+        {
+            self.keep_in_step(stride);
+        }
+    }
+
+    /// Does with a move what would be due before the next. Waking up and sending cost far less once than twice.
+    fn keep_in_step(&mut self, stride: Duration) {
+        if self.node.is_tick_near() {
+            self.node.tick_at = self.node.now;
+            self.handle_timeout(self.node.now);
+            self.node.await_move();
+        }
+        self.node.next_move = self.node.now + stride.mul_f32(1.25);
+        self.node.hasten(self.node.now + stride);
     }
 
     fn publish_if_due(&mut self) {

@@ -7,6 +7,7 @@ mod crowd;
 mod geometry;
 mod mixed_faults;
 mod recovery;
+mod roaming;
 mod shedding;
 mod workloads;
 

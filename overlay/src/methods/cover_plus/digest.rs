@@ -18,6 +18,7 @@ pub(super) struct Digest {
 
 impl Digest {
     /// Leaves out the contacts whose updates are overdue, as a new introduction brings a new route.
+    #[inline(never)]
     pub(super) fn of(node: &mut Node, most_bytes: usize) -> Self {
         let size = (node.contacts.len() * BYTES_PER_CONTACT + 4).min(most_bytes);
         let mut digest = Self { salt: node.rng.random(), bits: ByteBuf::from(vec![0; size]) };

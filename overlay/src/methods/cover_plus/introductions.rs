@@ -31,6 +31,12 @@ const RELAYED_OFFERS: f32 = 5.0;
 /// With more contacts than this, word spreads among the neighbours faster than letters would carry it.
 const CROWD: usize = 64;
 
+/// The seconds that an introduced pair takes to get each other's updates, beside this many times a link's latency.
+const MEETING_TIME: f32 = 0.5;
+const MEETING_HOPS: f32 = 7.0;
+/// An offer that can wait no longer than this is repeated if it is lost.
+const PRESSING: Duration = Duration::from_millis(250);
+
 const DIGEST_GAP: Duration = Duration::from_millis(2000);
 const DIGEST_GAP_IN_CROWD: Duration = Duration::from_millis(600);
 const DIGEST_BYTES: usize = 900;
@@ -102,6 +108,7 @@ impl Linked {
 }
 
 impl Introductions {
+    #[inline(never)]
     pub(super) fn tick(&mut self, node: &mut Node) {
         if node.now >= self.search_at {
             self.search(node);
@@ -165,19 +172,20 @@ fn offer(node: &mut Node, linked: &Linked, index: usize, slot: Slot) {
     let is_urgent = !is_old_news && linked.is_best_placed(to_viewer, to_subject);
     if is_urgent || is_drawn {
         let by = if is_urgent {
-            node.pacing.soon(node.now, link) + leeway(&viewer, &contact.spot, apart)
+            node.pacing.soon(node.now, link) + leeway(node, &viewer, &contact.spot, apart)
         } else {
             node.now + RIDE
         };
-        let repeat = is_urgent && by == node.now && node.settings.mechanisms.repeats;
+        let repeat = is_urgent && by <= node.now + PRESSING && node.settings.mechanisms.repeats;
         node.queue_card(slot, Some(index), EntryKind::Offer { mutual: is_direct }, by, repeat);
     }
 }
 
 /// How long the introduction of a pair can wait.
-fn leeway(first: &Spot, second: &Spot, apart: f32) -> Duration {
+fn leeway(node: &Node, first: &Spot, second: &Spot, apart: f32) -> Duration {
+    let meeting = MEETING_TIME + MEETING_HOPS * node.pacing.latency;
     let leads = (first.lead + second.lead).max(0.01);
-    Duration::from_secs_f32(((apart - first.aoi.max(second.aoi)) / leads - 1.0).clamp(0.0, 2.0))
+    Duration::from_secs_f32(((apart - first.aoi.max(second.aoi)) / leads - meeting).clamp(0.0, 2.0))
 }
 
 /// Offers the other end of a link whatever is in its range and not in its digest.
@@ -194,7 +202,7 @@ pub(super) fn answer_digest(node: &mut Node, slot: Slot, known: &Digest) {
         {
             continue;
         }
-        let by = node.pacing.soon(node.now, &node.links[slot]) + leeway(&viewer, &contact.spot, apart);
+        let by = node.pacing.soon(node.now, &node.links[slot]) + leeway(node, &viewer, &contact.spot, apart);
         node.queue_card(slot, Some(index), EntryKind::Offer { mutual: false }, by, false);
         offers += 1;
         if offers == OFFERS_PER_DIGEST {
@@ -204,7 +212,7 @@ pub(super) fn answer_digest(node: &mut Node, slot: Slot, known: &Digest) {
 }
 
 pub(super) fn own_lead(node: &Node) -> Lead {
-    Lead { card: node.card.clone(), age: Age::new(node.now - node.made_at), route: Route::new() }
+    Lead { card: node.card.clone(), age: Age::new(node.now - node.course.since), route: Route::new() }
 }
 
 /// Follows up a new contact, which knows of this peer already if the introduction was `mutual`.
@@ -220,14 +228,14 @@ pub(super) fn greet(node: &mut Node, post: &mut Post, id: PeerId, mutual: bool) 
 
 /// Tells a newcomer, whose route starts here, of the nearest contacts in its range.
 pub(super) fn answer_seek(node: &mut Node, post: &mut Post, newcomer: Lead) {
-    let spot = newcomer.card.spot(&node.world);
+    let spot = newcomer.card.spot_after(&node.world, newcomer.age.duration());
     let known = node.contacts.iter().filter(|contact| !contact.feed.starved && contact.id() != newcomer.card.id);
     let mut near: Vec<_> = known.map(|contact| (spot.ground_distance(&contact.spot), contact)).collect();
     near.retain(|(distance, contact)| *distance <= spot.range(&contact.spot));
     near.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let lead = |&(_, contact): &(f32, &crate::contacts::Contact)| Lead {
         card: contact.card.clone(),
-        age: Age::new(node.now - contact.made_at),
+        age: Age::new(node.now - contact.made_at()),
         route: smallvec![contact.id()],
     };
     let leads: Vec<_> = near.iter().take(LEADS_PER_SEEK).map(lead).collect();

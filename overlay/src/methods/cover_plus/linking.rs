@@ -20,7 +20,8 @@ const RETRY_WITHOUT_PATH: Duration = Duration::from_secs(20);
 /// How long a link stays a duty link after it was last needed as one.
 const DUTY_TERM: Duration = Duration::from_secs(4);
 const RETRY_DUTY: Duration = Duration::from_secs(5);
-/// For this long after its welcome and its first supernode's answer, the loader signals a peer's links whose routes are longer than that.
+/// For this long after its welcome and its first supernode's answer, the loader signals a peer's links whose routes
+/// are not short.
 const JOINING: Duration = Duration::from_secs(10);
 pub(super) const SHORT_ROUTE: usize = 3;
 /// How many links to neighbours a peer insists on.
@@ -61,7 +62,7 @@ impl Linking {
     /// route itself. True if it does so now.
     pub(super) fn links_first(&mut self, node: &mut Node, lead: &mut Lead) -> bool {
         let id = lead.card.id;
-        let is_far = self.is_joining(node) && node.hops(&mut lead.route) > SHORT_ROUTE + 1;
+        let is_far = self.is_joining(node) && node.shorten_and_count(&mut lead.route) > SHORT_ROUTE + 1;
         if !is_far || relies_on_loader(node) || self.tried.iter().any(|&(peer, _)| peer == id) {
             return false;
         }
@@ -73,6 +74,7 @@ impl Linking {
     }
 
     /// Dials the nearest contacts that the budgets allow.
+    #[inline(never)]
     pub(super) fn tick(&mut self, node: &mut Node) {
         let (now, is_carried) = (node.now, relies_on_loader(node));
         self.tried.retain(|&(_, at)| now < at + RETRY_DUTY);
@@ -121,7 +123,7 @@ impl Linking {
 
     /// Keeps the link to the supernode at the end of `route`, or dials one if the route has more than `tolerated` hops.
     pub(super) fn serve_duty(&mut self, node: &mut Node, route: &mut Route, tolerated: usize) {
-        let hops = node.hops(route);
+        let hops = node.shorten_and_count(route);
         let Some(&supernode) = route.last() else { return };
         if let Some(slot) = node.links.to(supernode) {
             node.links[slot].duty_until = node.now + DUTY_TERM;

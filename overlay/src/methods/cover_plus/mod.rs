@@ -64,6 +64,7 @@ impl CoverPlus {
         }
     }
 
+    #[inline(never)]
     fn tick(&mut self, node: &mut Node) {
         self.election.review(node);
         self.follow_election(node);
@@ -89,6 +90,7 @@ impl CoverPlus {
         }
     }
 
+    #[inline(never)]
     fn hear(&mut self, node: &mut Node, from: PeerId, message: Message) {
         let Some(slot) = node.links.to(from) else { return };
         match message {
@@ -102,6 +104,7 @@ impl CoverPlus {
         }
     }
 
+    #[inline(never)]
     fn read(&mut self, node: &mut Node, Delivery { trail, arrived, letter }: Delivery) {
         let (post, tree, back) = (&mut self.post, &mut self.tree, &trail.back);
         let from_here = |node: &Node, lead: Lead| Some(Lead { route: node.join(back, &lead.route)?, ..lead });
@@ -191,7 +194,7 @@ impl Awareness for CoverPlus {
             }
             News::Loader(Notice::Welcomed { .. }) => self.linking.note_welcome(node.now),
             News::Loader(Notice::Entries(entries)) => {
-                self.standing.take_entries(node, &entries);
+                self.standing.take_entries(node, &entries, self.election.is_root());
                 if entries.is_empty() && node.links.len() == 0 && !self.election.is_root() {
                     self.election.claim(node);
                 }

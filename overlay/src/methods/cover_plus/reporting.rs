@@ -14,6 +14,7 @@ use super::{
 use crate::{
     LinkPurpose, Time,
     card::{Spot, WATCH},
+    course::Course,
     geometry::{Coverage, Region},
     node::Node,
     wire::{MAX_ROUTE, Route},
@@ -21,8 +22,13 @@ use crate::{
 
 /// Avatars within this part of a watch radius are on one spot, where the lowest id covers the rest.
 const SAME_SPOT: f32 = 0.02;
-/// A report is due after moving this part of the margin, or with the first card after a while, or late at the latest.
+/// A report is due when the avatar is this part of the margin off its reported course, or with the first card after a
+/// while, or late at the latest.
 const STRAY: f32 = 0.22;
+/// On course it may go this many times as far, less for each second of a link's latency. Only a report brings an
+/// introduction, which must still come in time.
+const RUN: f32 = 2.7;
+const RUN_PER_LATENCY: f32 = 20.0;
 const LEAST_GAP: Duration = Duration::from_millis(200);
 const USUAL_GAP: Duration = Duration::from_millis(1800);
 pub(super) const LONGEST_GAP: Duration = Duration::from_millis(2600);
@@ -58,8 +64,8 @@ pub(super) struct Reporting {
     pub(super) covered: bool,
     pub(super) primary: Option<Primary>,
     needed_until: Time,
-    /// When and from where it last reported, unless it has withdrawn since.
-    last: Option<(Time, Spot)>,
+    /// When and with what course it last reported, unless it has withdrawn since.
+    last: Option<(Time, Course)>,
     fresh_reports: u8,
     /// When it may next look for a supernode, and how often in a row it has.
     look_at: Time,
@@ -74,7 +80,7 @@ impl Reporting {
 
     pub(super) fn note_jump(&mut self) {
         self.fresh_reports = FRESH_REPORTS;
-        self.last = self.last.map(|(_, spot)| (Time::ZERO, spot));
+        self.last = self.last.map(|(_, course)| (Time::ZERO, course));
     }
 
     /// Its supernode, while it reports to one.
@@ -89,6 +95,7 @@ impl Reporting {
         self.primary = Some(Primary { region, route, since, confirmed_at: now, asked_at: None });
     }
 
+    #[inline(never)]
     pub(super) fn tick(&mut self, node: &mut Node, post: &mut Post, linking: &mut Linking) {
         let now = node.now;
         self.covered = is_covered(node);
@@ -138,13 +145,16 @@ impl Reporting {
         let Some(primary) = &mut self.primary else {
             return self.look_for_supernode(node, post, hops_to_root, is_joining);
         };
-        let is_due = |(at, from): (Time, Spot)| {
+        let is_due = |(at, told): (Time, Course)| {
             let stray = STRAY * node.spot.margin().max(0.1 * node.spot.aoi) * if self.covered { 2.0 } else { 1.0 };
-            let gap = if node.spot.ground_distance(&from) > stray {
+            let off = |course: Course| node.spot.ground_distance(&course.carry(node.spot, now));
+            let gap = if off(told) > stray
+                || off(told.halted()) > (RUN - RUN_PER_LATENCY * node.pacing.latency).max(1.0) * stray
+            {
                 LEAST_GAP
             } else if self.fresh_reports > 0 {
                 EAGER_GAP
-            } else if node.made_at == now {
+            } else if node.course.since == now {
                 USUAL_GAP
             } else {
                 LONGEST_GAP
@@ -152,7 +162,8 @@ impl Reporting {
             now >= at + gap
         };
         // Every introduction would take this route too, so a newcomer far from its supernode waits for its first links.
-        let awaits_link = is_joining && now < primary.since + LINK_TIME && node.hops(&mut primary.route) > SHORT_ROUTE;
+        let awaits_link =
+            is_joining && now < primary.since + LINK_TIME && node.shorten_and_count(&mut primary.route) > SHORT_ROUTE;
         if awaits_link || !self.last.is_none_or(is_due) {
             return;
         }
@@ -179,7 +190,7 @@ impl Reporting {
     }
 
     fn report(&mut self, node: &mut Node, ack: bool, has_way: bool) -> Report {
-        self.last = Some((node.now, node.spot));
+        self.last = Some((node.now, node.course));
         // Any one neighbour leads to the rest, and the first report nearly always brings one.
         let is_alone =
             || !node.contacts.iter().any(|contact| node.spot.ground_distance(&contact.spot) <= node.spot.watch());

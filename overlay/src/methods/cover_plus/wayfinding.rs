@@ -30,6 +30,8 @@ pub(super) struct Wayfinding {
 impl Wayfinding {
     pub(super) fn tick(&mut self, node: &mut Node, reporting: &Reporting) {
         let own = reporting.current().map(|primary| primary.region.ancestor(DISTRICT_DEPTH));
+        // The root of so shallow a tree needs no sparing.
+        let own = own.filter(|district| district.depth() > 1);
         let earlier = std::mem::replace(&mut self.own, own);
         if earlier != own {
             self.told.clear();

@@ -41,7 +41,7 @@ fn a_relayed_goodbye_removes_only_the_life_that_it_ends() {
 fn a_relayed_avatar_that_takes_one_step_or_stops_is_not_taken_to_walk_on() {
     for steps in [1, 5] {
         let mut bench = Bench::relayed();
-        while bench.peers[2].node.made_at < bench.now {
+        while bench.peers[2].node.course.since < bench.now {
             bench.run(10);
         }
         for step in 1..=steps {

@@ -45,6 +45,7 @@ impl Tree {
     }
 
     /// Leaves every region to a linked peer, as longer routes from here end with this peer.
+    #[inline(never)]
     pub(in super::super) fn bequeath(&mut self, node: &mut Node, post: &mut Post) {
         for region in self.roles.keys().copied().collect::<Vec<_>>() {
             if let Some(heir) = fit_link(node) {

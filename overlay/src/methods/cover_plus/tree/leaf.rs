@@ -12,12 +12,14 @@ use crate::{
         post::Post,
         reporting::LONGEST_GAP,
     },
-    node::Node,
+    node::{KEEP, Node},
     wire::{Age, Lead, Route, Trail},
 };
 
 /// Both positions are a little old, so a pair is introduced within this many times its range.
 const REACH: f32 = 1.1;
+/// A pair is judged by where its courses lead in this time, if it is near enough to keep the contact.
+const MEETING_TIME: Duration = Duration::from_millis(400);
 /// The smallest region may hold more than MNUA avatars, up to this many.
 const MAX_MARKS: usize = 256;
 /// The most introductions for one report, and the most neighbours asked on a newcomer's behalf.
@@ -42,6 +44,10 @@ impl Mark {
         Lead { card: self.card.clone(), age: Age::new(now - self.made_at), route: self.route.clone() }
     }
 
+    fn spot_at(&self, node: &Node, at: Time) -> Spot {
+        self.card.spot_after(&node.world, at - self.made_at)
+    }
+
     pub(super) fn is_current(&self, now: Time) -> bool {
         now < self.heard_at + LONGEST_GAP + LATENESS
     }
@@ -53,7 +59,7 @@ impl Report {
     }
 
     pub(super) fn reaches(&self, node: &Node, region: Region) -> bool {
-        let spot = self.avatar.card.spot(&node.world);
+        let spot = self.avatar.card.spot_after(&node.world, self.avatar.age.duration());
         let radius = if self.reach == Reach::Point { 0.001 } else { self.radius(node, &spot) };
         region.touches(node.size(), spot.ground(), radius)
     }
@@ -74,7 +80,7 @@ impl Tree {
             return;
         }
         earlier.map(|index| marks.swap_remove(index));
-        let spot = card.spot(&node.world);
+        let spot = card.spot_after(&node.world, age.duration());
         let mark = Mark { card: card.clone(), spot, made_at: now - age.duration(), heard_at: now, route };
         introduce(node, post, marks, &mark, report);
         if region.contains(node.size(), spot.ground()) && marks.len() < MAX_MARKS {
@@ -122,7 +128,12 @@ impl Tree {
 fn introduce(node: &mut Node, post: &mut Post, marks: &[Mark], reporter: &Mark, report: &Report) {
     let (now, Some(known)) = (node.now, &report.known) else { return };
     let radius = report.radius(node, &reporter.spot);
-    let mut near: Vec<_> = marks.iter().map(|mark| (reporter.spot.ground_distance(&mark.spot), mark)).collect();
+    let distance = |mark: &Mark| {
+        let apart = |at: Time| reporter.spot_at(node, at).ground_distance(&mark.spot_at(node, at));
+        let (present, soon) = (apart(now), apart(now + MEETING_TIME));
+        if present <= KEEP * reporter.spot.range(&mark.spot) { soon } else { present }
+    };
+    let mut near: Vec<_> = marks.iter().map(|mark| (distance(mark), mark)).collect();
     near.retain(|(distance, mark)| *distance <= radius.max(REACH * mark.spot.watch()));
     near.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
 

@@ -30,6 +30,7 @@ const KNOWN_HOPS: usize = 3;
 
 impl Tree {
     /// The root has changed, so the new one needs to hear from its children.
+    #[inline(never)]
     pub(in super::super) fn follow_root(&mut self, node: &mut Node, post: &mut Post, is_root: bool) {
         if is_root {
             if !self.roles.contains_key(&Region::WORLD) {
@@ -43,6 +44,7 @@ impl Tree {
         }
     }
 
+    #[inline(never)]
     pub(in super::super) fn tick(&mut self, node: &mut Node, post: &mut Post, linking: &mut Linking) {
         let now = node.now;
         self.known.retain(|leaf| {
@@ -188,6 +190,7 @@ impl Tree {
     }
 
     /// A link is gone. Supernodes that were behind it are looked for at once, and a child that `left` is replaced.
+    #[inline(never)]
     pub(in super::super) fn note_link_lost(&mut self, node: &Node, peer: PeerId, left: bool) {
         self.known.retain(|leaf| leaf.route.first() != Some(&peer));
         for role in self.roles.values_mut() {
