@@ -2,9 +2,10 @@
 import { until } from "../../tests/browser/harness/index.js";
 
 function defineMesh() {
-  const [connections, channels, positions] = [new Map(), [], new Map()];
+  const [connections, channels, positions] = [new Map(), new Map(), new Map()];
   globalThis.mesh = {
-    isWhole: (others) => channels.filter((channel) => channel.readyState === "open").length === others,
+    channels,
+    isWhole: (others) => [...channels.values()].filter(({ readyState }) => readyState === "open").length === others,
     heardFrom: () => positions.size,
     async describe(other, remote) {
       if (connections.has(other)) return connections.get(other).setRemoteDescription(remote);
@@ -13,7 +14,7 @@ function defineMesh() {
       channel.binaryType = "arraybuffer";
       channel.onmessage = ({ data }) => positions.set(other, new Float32Array(data));
       connections.set(other, connection);
-      channels.push(channel);
+      channels.set(other, channel);
       if (remote) await connection.setRemoteDescription(remote);
       const candidate = new Promise((resolve) => (connection.onicecandidate = resolve));
       await connection.setLocalDescription();
@@ -23,8 +24,25 @@ function defineMesh() {
   };
   globalThis.walker.onMove = ({ x, y }) => {
     const message = Float32Array.of(x, y, 0);
-    for (const channel of channels) if (channel.readyState === "open") channel.send(message);
+    for (const channel of channels.values()) if (channel.readyState === "open") channel.send(message);
   };
+}
+
+/** Runs in a tab of the mesh. It replays the others' seeded walks, and so sends only to those within 10 m. */
+function sendOnlyToNear() {
+  const others = [...globalThis.mesh.channels].map(([seed, channel]) => [globalThis.makeWalker(seed), channel]);
+  globalThis.walker.onMove = ({ x, y }) => {
+    for (const [other, channel] of others) {
+      other.step();
+      if (Math.hypot(other.position.x - x, other.position.y - y) <= 10) channel.send(Float32Array.of(x, y, 0));
+    }
+  };
+}
+
+/** The least that direct links could cost: all are open already, and nobody has to be found. */
+export async function joinWithOracle(pages) {
+  await joinInMesh(pages);
+  for (const page of pages) await page.evaluate(sendOnlyToNear);
 }
 
 export async function joinInMesh(pages) {

@@ -1,14 +1,14 @@
 // Pages that walk at 4 m/s, ten moves a second: their awareness, and their CPU beside a full mesh and no network.
 //   cargo build --release --bins --examples
 //   scripts/isolated node bench/browser/roam.js [--pages 24] [--seconds 60] [--gather] [--maxLinks 32]
-//     [--systems none,mesh,nearmesh] [--trace FILE]
+//     [--warmUp 0] [--systems none,mesh,oracle,nearmesh] [--trace FILE]
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 
 import { launchChromium, openApiPage, openBlankPage, sleep, startLoader } from "../../tests/browser/harness/index.js";
 import { example } from "../../tests/library/paths.js";
 import { flags, printResult, processesOf, scoped } from "./bench.js";
-import { joinInMesh } from "./mesh.js";
+import { joinInMesh, joinWithOracle } from "./mesh.js";
 import { defineWalker } from "./walk.js";
 
 const SIZE = 70;
@@ -16,6 +16,7 @@ const SETTLE_MS = 5000;
 const {
   pages: count,
   seconds,
+  warmUp,
   gather,
   maxLinks,
   systems,
@@ -23,6 +24,7 @@ const {
 } = flags({
   pages: 24,
   seconds: 60,
+  warmUp: 0,
   gather: false,
   maxLinks: 32,
   systems: "none,mesh,nearmesh",
@@ -72,12 +74,14 @@ async function measure(t, system) {
     await pages[seed].evaluate(defineWalker, { seed, size: SIZE, gather });
   }
   if (system === "mesh") await joinInMesh(pages);
+  if (system === "oracle") await joinWithOracle(pages);
   for (const page of system === "nearmesh" ? pages : []) {
     await page.evaluate(joinWorld, { server: loader.url, maxLinks });
     await sleep(300);
   }
   await sleep(SETTLE_MS);
   await inAll(pages, () => globalThis.walker.start());
+  await sleep(warmUp * 1000);
 
   const [began, before] = [performance.now(), await cpuSeconds(browser)];
   await sleep(seconds * 1000);
