@@ -94,6 +94,27 @@ test("a tab under load sheds, keeps its neighbours and then recovers", async (t)
   assert.deepEqual(await eventsOf(loaded, "exit"), []);
 });
 
+test("a tab's own work shows as lag, and its worker probes only until that is over", async (t) => {
+  const [loader, browser] = await Promise.all([startLoader(t), launchChromium(t)]);
+  const page = await openPeer(browser, loader, at(20), () => {
+    globalThis.Worker = class extends Worker {
+      constructor(url) {
+        super(url);
+        this.addEventListener("message", () => (globalThis.probedAt = performance.now()));
+      }
+    };
+  });
+  await page.evaluate(() => {
+    globalThis.work = setInterval(() => {
+      for (const done = performance.now() + 200; performance.now() < done;);
+    });
+  });
+  await until("it is saturated", () => page.evaluate(() => me.stats().saturated));
+  await page.evaluate(() => clearInterval(globalThis.work));
+  const isAtEase = () => !me.stats().saturated && performance.now() > globalThis.probedAt + 500;
+  await until("it is at ease and its worker is quiet", () => page.evaluate(isAtEase));
+});
+
 test("an idle hidden tab stays aware and is not saturated", async (t) => {
   const [loader, browser] = await Promise.all([startLoader(t), launchHeadedChromium(t)]);
   const hidden = await openPeer(browser, loader, at(20));
