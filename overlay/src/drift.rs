@@ -2,6 +2,7 @@
 //!
 //! In a crowd that walks together, a late card puts everyone behind their true place, and so keeps some on the wrong
 //! side of the AOI's edge for as long as they walk. The guess decides only `enter` and `exit`, and is never shown.
+//! It is made from the cards' positions, as a crowd's relays leave out the course, and an avatar that leaps has none.
 
 use std::time::Duration;
 

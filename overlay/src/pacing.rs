@@ -169,7 +169,7 @@ impl Pacing {
         if self.is_crowded { self.gap } else { Duration::from_millis(10) }
     }
 
-    /// Whether an update of the avatar at `subject` goes to `subscriber` now. If not, it is marked as held.
+    /// Whether an update of `subject` goes to `subscriber` now. If not, it is marked as held.
     pub(crate) fn admit(
         &mut self,
         now: Time,
@@ -184,7 +184,6 @@ impl Pacing {
             distance <= viewer.aoi * if subscriber.listed { EXIT } else { 1.0 }
         });
         let crosses = listed != subscriber.listed;
-
         let viewer = viewer.filter(|_| subscriber.need != Need::Relay);
         let mut interval = if own {
             self.own_interval

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{PeerKind, Time};
 
-/// The weight of one sample. They come ten times a second.
+/// The weight of one sample. Under load they come ten times a second.
 const SMOOTHING: f64 = 0.2;
 /// One sample counts for at most this many trip levels, so that a single pause does not trip.
 const LARGEST_SAMPLE: f64 = 3.0;

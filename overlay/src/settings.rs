@@ -101,7 +101,7 @@ pub struct Mechanisms {
     pub standing_links: bool,
     /// Send again what was lost.
     pub repeats: bool,
-    /// Send fewer updates to contacts that are still outside the AOI.
+    /// Let contacts outside the AOI make do with the course.
     pub pacing: bool,
 }
 

@@ -64,7 +64,7 @@ impl Peer {
         }
     }
 
-    /// A sample of the event loop's lag, about ten times a second.
+    /// A sample of the event loop's lag: about ten times a second, or a few while there is none.
     pub fn handle_lag(&mut self, now: Time, lag: Duration) {
         self.advance(now);
         let node = &mut self.node;

@@ -71,7 +71,7 @@ const TRIALS: [Trial; 8] = [
         stage: |config| (config.network.loss, config.workload.period) = (0.05, Duration::from_millis(2100)),
     },
     Trial {
-        mechanism: "Pacing: fewer updates to those still outside the AOI",
+        mechanism: "Pacing: only the course to those outside the AOI",
         switch: |mechanisms| &mut mechanisms.pacing,
         scenario: "A 70 m world, ten moves a second at 4 m/s",
         stage: |config| {
