@@ -11,7 +11,7 @@ use glam::Vec2;
 use crate::card::Spot;
 
 /// Cards further apart than this say nothing of the moves between them, and no guess reaches further.
-const HORIZON: f32 = 1.6;
+pub(crate) const HORIZON: f32 = 1.6;
 /// The weight of a new measure of the period. Each is off by the changes in relays' delays.
 const SMOOTHING: f32 = 0.25;
 

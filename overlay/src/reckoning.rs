@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Time, card::Spot, course::Course, pacing::EXIT};
+use crate::{Time, card::Spot, course::Course, drift, pacing::EXIT};
 
 /// How far an avatar may stray from the course that others reckon, in AOIs.
 const STRAY: f32 = 0.12;
@@ -49,9 +49,11 @@ impl Reckoning {
     /// Whether a viewer who reckons `told` can do without the subject's newest card. `None` is a viewer far away.
     pub(crate) fn holds(self, told: &Course, subject: &Track, viewer: Option<&Track>, is_relayed: bool) -> bool {
         let stray = subject.stray() * if is_relayed { RELAYED_STRAY } else { 1.0 };
+        // Behind a relay, a viewer guesses that an avatar with no course steps on, until a card says otherwise.
+        let guess = if told.is_moving() { 0.0 } else { subject.spot.lead * drift::HORIZON };
         let slack = viewer.map_or(f32::INFINITY, |viewer| {
             // Only the subject is told exactly how the viewer approaches it.
-            self.slack(subject, viewer, NEXT_CARD) - if is_relayed { viewer.stray() } else { 0.0 }
+            self.slack(subject, viewer, NEXT_CARD) - if is_relayed { viewer.stray() + guess } else { 0.0 }
         });
         // Each of the two may use up half of the slack, so neither's card is off by the time that they come into sight.
         self.now < told.since + RENEWAL && subject.course.distance(told, self.now) < stray.min(slack / 2.0)
@@ -73,5 +75,24 @@ impl Reckoning {
         // The request goes up and a card comes down, with time to spare.
         let ahead = NEXT_LOOK + 3.0 * self.latency * f32::from(hops);
         self.slack(own, other, ahead) < other.stray() * (1.0 + RELAYED_STRAY + if has_asked { 0.5 } else { 0.0 })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{PeerId, Position, World, card::Card};
+
+    fn stepper(x: f64) -> Track {
+        let (world, mut card) = (World::default(), Card::new(PeerId::from_bytes([1; 6])));
+        card.place(&world, Position::new(x, 0.0, 0.0), 1.7);
+        Track { spot: card.spot(&world), course: card.course(&world, Time::ZERO) }
+    }
+
+    #[test]
+    fn a_relay_passes_on_the_stop_of_an_avatar_that_the_viewer_would_guess_into_sight() {
+        let reckoning = Reckoning { now: Time::ZERO + Duration::from_secs(1), latency: 0.04 };
+        let holds = |x, is_relayed| reckoning.holds(&stepper(x).course, &stepper(x), Some(&stepper(0.0)), is_relayed);
+        assert_eq!([holds(12.5, true), holds(12.5, false), holds(16.0, true)], [false, true, true]);
     }
 }

@@ -78,10 +78,10 @@ impl Node {
         }
     }
 
-    /// An update was shed unread, which still shows that its avatar lives.
+    /// An update was shed unread, which still shows that its avatar lives. It may have told of another course.
     pub(crate) fn note_shed(&mut self, id: PeerId) {
         if let Some(contact) = self.contacts.find_mut(id) {
-            contact.alive_at = self.now;
+            (contact.alive_at, contact.course) = (self.now, contact.course.halted());
             contact.feed.retry_at = self.now + OVERDUE;
         }
     }
