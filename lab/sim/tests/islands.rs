@@ -50,6 +50,15 @@ fn sites_that_cannot_link_to_each_other_stay_one_world() {
 }
 
 #[test]
+fn sites_that_join_together_meet_through_their_first_entry_points() {
+    for seed in 1..=10 {
+        let mut simulation = gathering(4, 0.0, Network { sites: 2, ..Network::default() }, seed);
+        simulation.run_until(seconds(6.0));
+        assert!(all_see_each_other(&simulation), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_world_in_one_piece_does_not_pile_up_links_on_the_loader() {
     for seed in 1..=2 {
         let mut simulation = gathering(24, 0.5, Network { blocked_pairs: 0.4, ..Network::default() }, seed);

@@ -46,8 +46,6 @@ pub(crate) struct Handshake {
     pub(crate) purpose: LinkPurpose,
     pub(crate) path: Path,
     pub(crate) began: Time,
-    /// The dialler may be cut off in spite of its links, so the loader carries this one if it does not open.
-    pub(crate) from_island: bool,
     pub(crate) sent: u8,
     pub(crate) delivered: u8,
     pub(crate) early: SmallMap<u8, String>,
@@ -55,17 +53,7 @@ pub(crate) struct Handshake {
 
 impl Handshake {
     pub(crate) fn new(now: Time, attempt: Time, dialled: bool, purpose: LinkPurpose, path: Path) -> Self {
-        Self {
-            attempt,
-            dialled,
-            purpose,
-            path,
-            began: now,
-            from_island: false,
-            sent: 0,
-            delivered: 0,
-            early: SmallMap::default(),
-        }
+        Self { attempt, dialled, purpose, path, began: now, sent: 0, delivered: 0, early: SmallMap::default() }
     }
 }
 

@@ -79,6 +79,9 @@ pub(crate) struct Node {
     patient_until: Time,
     /// When it last had an open link.
     pub(crate) in_touch_at: Time,
+    /// It may be cut off in spite of its links, so the loader carries a link to an entry point that does not open. A
+    /// newcomer finds that out only after it has dialled.
+    pub(crate) may_rule_island: bool,
 
     pub(crate) counters: Counters,
     pub(crate) round_trips: VecDeque<Duration>,
@@ -124,6 +127,7 @@ impl Node {
             last_tick: now,
             patient_until: now,
             in_touch_at: now,
+            may_rule_island: false,
             counters: Counters::default(),
             round_trips: VecDeque::new(),
             actions: VecDeque::new(),

@@ -133,7 +133,7 @@ impl Node {
         let link = &self.links[slot];
         let is_entry = link.handshake.dialled && matches!(link.handshake.path, Path::Loader) && !link.is_open();
         let is_connected = self.links.usable(self.now).any(|(_, other)| other.connection == Connection::Open);
-        is_entry && (!is_connected || link.handshake.from_island) && self.session.is_connected() && !self.is_published()
+        is_entry && (!is_connected || self.may_rule_island) && self.session.is_connected() && !self.is_published()
     }
 
     /// A link's connection failed, or the other end closed it.

@@ -194,7 +194,7 @@ impl Awareness for CoverPlus {
             }
             News::Loader(Notice::Welcomed { .. }) => self.linking.note_welcome(node.now),
             News::Loader(Notice::Entries(entries)) => {
-                self.standing.take_entries(node, &entries, self.election.is_root());
+                self.standing.take_entries(node, &entries);
                 if entries.is_empty() && node.links.len() == 0 && !self.election.is_root() {
                     self.election.claim(node);
                 }

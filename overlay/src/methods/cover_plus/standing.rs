@@ -73,22 +73,20 @@ impl Standing {
         }
     }
 
-    /// Always dials one, as it may be in another part of a split overlay. A root may rule no more than an island.
+    /// Always dials one, as it may be in another part of a split overlay.
     #[inline(never)]
-    pub(super) fn take_entries(&mut self, node: &mut Node, entries: &[PeerId], is_root: bool) {
+    pub(super) fn take_entries(&mut self, node: &mut Node, entries: &[PeerId]) {
         (self.asked_at, self.alone) = (node.now, entries.is_empty());
         let lacking = bounds(node).0.saturating_sub(standing_links(node).count());
         for &entry in entries.iter().take(lacking.max(1)) {
             stand_with(node, entry, Path::Loader);
-            if let Some(slot) = node.links.to(entry) {
-                node.links[slot].handshake.from_island = is_root;
-            }
         }
     }
 
     #[inline(never)]
     pub(super) fn tick(&mut self, node: &mut Node, post: &mut Post, election: &Election) {
         let is_root = election.is_root();
+        node.may_rule_island = is_root;
         let (now, (least, most), count) = (node.now, bounds(node), standing_links(node).count());
         let is_linked =
             node.links.iter().any(|(_, link)| link.is_usable(now) || link.connection == Connection::Opening);
