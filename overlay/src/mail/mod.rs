@@ -273,11 +273,11 @@ impl Mail {
         self.mailbox.paused = paused;
     }
 
-    /// Taking a message is what gives its sender more credit, so call this only as fast as the application reads.
     pub(crate) fn has_arrivals(&self) -> bool {
         !self.mailbox.is_empty()
     }
 
+    /// Taking a message is what gives its sender more credit, so call this only as fast as the application reads.
     pub(crate) fn poll_arrival(&mut self) -> Option<Arrival> {
         let arrival = self.mailbox.pop()?;
         if let Arrival::Message { from, .. } = arrival
