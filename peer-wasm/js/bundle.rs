@@ -14,6 +14,8 @@ use wasm_bindgen_cli_support::Bindgen;
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-unknown-unknown";
+/// Unrolled hashes would add to every download, and they run only as a peer joins or a link opens.
+const RUSTFLAGS: &str = r#"--cfg=sha2_backend_soft="compact""#;
 
 /// Compiles the peer, with `options` for Cargo, and returns the path of its wasm.
 pub(crate) fn compile(target_dir: &Path, options: &[&str]) -> Result<PathBuf> {
@@ -23,7 +25,7 @@ pub(crate) fn compile(target_dir: &Path, options: &[&str]) -> Result<PathBuf> {
     // wasm-bindgen reads the section that lists the target's features, and removes the names itself.
     cargo.args(["--", "-Cstrip=debuginfo"]);
     // The outer build's flags are for another target, and its wrapper may be Clippy.
-    cargo.env("RUSTC", compiler()?).env("CARGO_ENCODED_RUSTFLAGS", "").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    cargo.env("RUSTC", compiler()?).env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS).env_remove("RUSTC_WORKSPACE_WRAPPER");
     cargo.env("CARGO_BUILD_BUILD_DIR", target_dir);
     if !cargo.status()?.success() {
         return Err("the browser peer did not compile".into());
