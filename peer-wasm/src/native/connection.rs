@@ -159,6 +159,7 @@ impl Connection<'_> {
                 command = commands.recv() => match command {
                     Some(Command::Send(channel, bytes)) => {
                         uncounted += bytes.len();
+                        self.runtime.traffic().has_sent_reliably |= channel == Channel::Reliable;
                         let channel = &self.channels[usize::from(channel == Channel::Reliable)];
                         channel.send(BytesMut::from(Bytes::from(bytes))).await?;
                         if uncounted >= COUNT_AFTER && !congested {
@@ -185,7 +186,7 @@ impl Connection<'_> {
                     Some(DataChannelEvent::OnOpen) if !open => {
                         open = true;
                         lookups.abort_all();
-                        self.runtime.link_opened();
+                        self.runtime.traffic().open = true;
                         self.shared.handle(Input::LinkOpen(self.link));
                     }
                     Some(DataChannelEvent::OnMessage(message)) => {

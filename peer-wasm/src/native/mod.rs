@@ -7,6 +7,7 @@ mod links;
 mod mdns;
 mod runtime;
 mod socket;
+mod traffic;
 
 use std::{sync::LazyLock, time::Instant};
 

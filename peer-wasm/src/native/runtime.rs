@@ -2,12 +2,11 @@
 
 use std::{
     io::{self, IoSliceMut},
-    mem,
     net::SocketAddr,
     pin::Pin,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     task::{Context, Poll, ready},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures::future::BoxFuture;
@@ -18,71 +17,28 @@ use webrtc::runtime::{
     Transmit,
 };
 
-use super::now;
+use super::{EPOCH, now, traffic::Traffic};
 
-/// When SCTP's delayed acknowledgement is due after data arrives, with a margin for its own reading of the clock.
-const ACK_DELAY: Duration = Duration::from_millis(205);
-/// The size of a datagram that holds only an acknowledgement: 28 bytes of SCTP in 37 of DTLS. Data is longer.
-const BARE_ACK: usize = 65;
-/// The shortest sleep of an open link that owes no acknowledgement. A retransmission may be this much later for it.
-const DOZE: Duration = Duration::from_secs(1);
-
-/// What a connection's sockets have seen, from which its next wake-up follows.
-#[derive(Debug, Default)]
-struct Traffic {
-    open: bool,
-    just_heard: bool,
-    ack_due: Option<Time>,
-}
-
-impl Traffic {
-    fn received(&mut self, now: Time, size: usize) {
-        self.just_heard = true;
-        if size > BARE_ACK {
-            self.ack_due.get_or_insert(now + ACK_DELAY);
-        }
-    }
-
-    fn sent(&mut self, size: usize) {
-        if size == BARE_ACK {
-            self.ack_due = None;
-        }
-    }
-
-    /// How long to sleep when `webrtc` asks for `wanted`. Whatever wakes it serves all the timers that are due.
-    fn sleep(&mut self, now: Time, wanted: Duration) -> Duration {
-        let just_heard = mem::take(&mut self.just_heard);
-        self.ack_due = self.ack_due.filter(|&due| due > now);
-        match self.ack_due {
-            // `webrtc` sends its first DTLS flight only on the wake-up after the datagram that completes ICE.
-            _ if !self.open && just_heard => Duration::ZERO,
-            _ if !self.open => wanted,
-            Some(due) => wanted.max(due - now),
-            None => wanted.max(DOZE),
-        }
-    }
-}
-
-/// One connection's runtime.
-///
-/// Each wake-up finds the connection's state out of the cache, so their number is what a link costs. The ICE agent
-/// asks for one every 200 ms for life, whatever its settings, and an open link sleeps through those.
+/// One connection's runtime, whose clock and timers follow its [`Traffic`].
 #[derive(Debug, Clone, Default)]
 pub(super) struct LinkRuntime(Arc<Mutex<Traffic>>);
 
 impl LinkRuntime {
-    pub(super) fn link_opened(&self) {
-        self.traffic().open = true;
-    }
-
-    fn traffic(&self) -> MutexGuard<'_, Traffic> {
+    pub(super) fn traffic(&self) -> MutexGuard<'_, Traffic> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Runtime for LinkRuntime {
+    fn now(&self) -> Instant {
+        *EPOCH + (self.traffic().clock(now()) - Time::ZERO)
+    }
+
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
-        Box::pin(tokio::time::sleep(self.traffic().sleep(now(), duration)))
+        match self.traffic().sleep(now(), duration) {
+            Some(duration) => Box::pin(tokio::time::sleep(duration)),
+            None => Box::pin(async {}),
+        }
     }
 
     /// A plain socket: the stock one offloads segmentation, for which each connection keeps 190 KiB of buffers.
@@ -148,31 +104,5 @@ impl AsyncUdpSocket for PlainSocket {
         meta[0].stride = meta[0].len;
         self.runtime.traffic().received(now(), meta[0].len);
         Poll::Ready(Ok(1))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const ICE_TICK: Duration = Duration::from_millis(70);
-
-    #[test]
-    fn an_open_link_wakes_only_to_acknowledge_data() {
-        let mut traffic = Traffic { open: true, ..Traffic::default() };
-        traffic.received(Time::ZERO, BARE_ACK);
-        assert_eq!(traffic.sleep(Time::ZERO, ICE_TICK), DOZE);
-        traffic.received(Time::ZERO, BARE_ACK + 4);
-        assert_eq!(traffic.sleep(Time::ZERO, ICE_TICK), ACK_DELAY);
-        traffic.sent(BARE_ACK);
-        assert_eq!(traffic.sleep(Time::ZERO, ICE_TICK), DOZE);
-    }
-
-    #[test]
-    fn an_opening_link_keeps_its_timers_and_answers_at_once() {
-        let mut traffic = Traffic::default();
-        traffic.received(Time::ZERO, 100);
-        assert_eq!(traffic.sleep(Time::ZERO, ICE_TICK), Duration::ZERO);
-        assert_eq!(traffic.sleep(Time::ZERO, ICE_TICK), ICE_TICK);
     }
 }
