@@ -50,6 +50,11 @@ impl Saturation {
     pub(crate) fn is_saturated(&self) -> bool {
         self.since.is_some()
     }
+
+    /// The smoothed lag while saturated, and otherwise none.
+    pub(crate) fn lasting_lag(&self) -> Duration {
+        self.since.map_or(Duration::ZERO, |_| Duration::from_millis(self.lag_ms as u64))
+    }
 }
 
 #[cfg(test)]

@@ -39,6 +39,8 @@ pub(crate) struct InFlight {
     timeouts: u8,
     /// When the first prompt packet left that nothing has been heard since.
     pub(crate) unanswered_since: Option<Time>,
+    /// How long packets wait for this peer's own event loop, each way.
+    pub(crate) lag: Duration,
 }
 
 impl InFlight {
@@ -48,9 +50,8 @@ impl InFlight {
 
     /// How long a prompt acknowledgement may be expected to take.
     pub(crate) fn round_trip(&self) -> Duration {
-        self.round_trip.map_or(FIRST_TIMEOUT, |(mean, variation)| {
-            Duration::from_secs_f32(mean + (3.0 * variation).max(0.025)).min(LONGEST_TIMEOUT)
-        })
+        let measured = |(mean, variation): (f32, f32)| Duration::from_secs_f32(mean + (3.0 * variation).max(0.025));
+        (self.round_trip.map_or(FIRST_TIMEOUT, measured) + 2 * self.lag).min(LONGEST_TIMEOUT)
     }
 
     pub(crate) fn push(&mut self, now: Time, contents: Contents) {

@@ -93,6 +93,8 @@ impl Node {
         }
         let linger = self.linger();
         let link = &mut self.links[slot];
+        // Were its own delays taken for losses and dead links, it would answer overload with more packets.
+        link.in_flight.lag = self.saturation.lasting_lag();
         if !link.is_open() {
             return;
         }

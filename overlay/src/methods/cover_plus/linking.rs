@@ -89,6 +89,10 @@ impl Linking {
         }
         // A handshake costs as much as dozens of relayed updates, so on a budget those who only pass by get no link.
         let is_thrifty = lacking == 0 && node.settings.budgets.max_opens.is_finite();
+        // Nor does a saturated peer add one to its load.
+        if is_thrifty && node.saturation.is_saturated() {
+            return;
+        }
         let reach = |spot: &Spot| {
             if is_thrifty { node.spot.aoi.max(spot.aoi) + spot.lead.min(node.spot.lead) } else { node.spot.range(spot) }
         };

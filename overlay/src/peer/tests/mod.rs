@@ -1,6 +1,7 @@
 //! A few whole peers and a lobby with no delay between them, for what needs a hand on single packets.
 
 mod links;
+mod overload;
 mod strangers;
 
 use std::collections::BTreeMap;
