@@ -61,7 +61,8 @@ impl Alarm {
     fn probe(&mut self, now: Time, late: Duration) {
         if now - self.probed >= PROBE_PERIOD * 3 / 4 {
             self.probed = now;
-            self.shared.handle(Input::Lag(late.saturating_sub(TIMER_GRAIN)));
+            // A sample leaves the driver nothing to do, so it does not wake it.
+            self.shared.read(|core, now| core.handle(now, Input::Lag(late.saturating_sub(TIMER_GRAIN))));
         }
     }
 

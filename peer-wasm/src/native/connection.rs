@@ -1,15 +1,11 @@
 //! One WebRTC connection and its two channels.
 
-use std::{
-    net::{IpAddr, Ipv4Addr, SocketAddr},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use bytes::{Bytes, BytesMut};
 use futures::{FutureExt, Stream, StreamExt, stream};
 use nearmesh_overlay::{Channel, IceServer, LinkId};
-use rtc::{ice::mdns::MulticastDnsMode, shared::ifaces::ifaces};
+use rtc::ice::mdns::MulticastDnsMode;
 use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 use webrtc::{
     data_channel::{DataChannel, DataChannelEvent, RTCDataChannelInit},
@@ -21,7 +17,7 @@ use webrtc::{
     },
 };
 
-use super::{mdns, runtime::LinkRuntime};
+use super::{addresses::local_addresses, mdns, runtime::LinkRuntime};
 use crate::{
     driver::{CONGESTED, RELIEVED, Role},
     shared::{Input, Shared},
@@ -35,14 +31,13 @@ const CHECKS: u16 = 250;
 const REFLEXIVE_WAIT: Duration = Duration::from_millis(80);
 const RELAY_WAIT: Duration = Duration::from_millis(600);
 /// The overlay's heartbeats find a dead link, so ICE need only keep the path's consent.
-const KEEP_ALIVE: Duration = Duration::from_secs(10);
-const ICE_PATIENCE: Duration = Duration::from_secs(30);
+const KEEP_ALIVE: Duration = Duration::from_secs(20);
+const ICE_PATIENCE: Duration = Duration::from_secs(60);
 /// Unsent bytes are counted again after this many more, or this often while there are too many.
 const COUNT_AFTER: usize = 16 * 1024;
 const COUNT_PERIOD: Duration = Duration::from_millis(50);
 /// How many such periods a closing link gets for its last packets.
 const LINGER_PERIODS: u32 = 10;
-const MAX_ADDRESSES: usize = 8;
 
 pub(super) enum Command {
     Signal(Box<Signal>),
@@ -95,21 +90,6 @@ async fn build(handler: Handler, runtime: LinkRuntime, servers: Vec<IceServer>) 
         .with_udp_addrs(local_addresses())
         .build()
         .await
-}
-
-/// The machine's addresses, or loopback on one that is offline.
-fn local_addresses() -> Vec<SocketAddr> {
-    let reaches_others = |ip: &IpAddr| match ip {
-        IpAddr::V4(ip) => !ip.is_loopback() && !ip.is_link_local(),
-        IpAddr::V6(ip) => !ip.is_loopback() && !ip.is_unicast_link_local(),
-    };
-    let addresses = ifaces().unwrap_or_default().into_iter().filter_map(|interface| Some(interface.addr?.ip()));
-    let mut addresses: Vec<_> = addresses.filter(reaches_others).collect();
-    addresses.sort_by_key(IpAddr::is_ipv6);
-    if addresses.is_empty() {
-        addresses.push(Ipv4Addr::LOCALHOST.into());
-    }
-    addresses.into_iter().take(MAX_ADDRESSES).map(|ip| SocketAddr::new(ip, 0)).collect()
 }
 
 struct Handler {

@@ -1,5 +1,6 @@
 //! The native platform: Tokio and `webrtc`.
 
+mod addresses;
 mod alarm;
 mod connection;
 mod hub;
