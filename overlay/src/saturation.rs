@@ -10,12 +10,17 @@ const SMOOTHING: f64 = 0.2;
 const LARGEST_SAMPLE: f64 = 3.0;
 /// The level at which saturation ends, in trip levels.
 const CLEAR: f64 = 0.4;
+/// A packet and its answer pass through the event loop several times.
+const ALLOWANCE_IN_LAGS: f64 = 4.0;
+const LONGEST_ALLOWANCE_MS: f64 = 2000.0;
 
 pub(crate) struct Saturation {
     trip_ms: f64,
     /// Smoothed, in trip levels.
     level: f64,
     pub(crate) lag_ms: f64,
+    /// Rises with a sample at once, and falls as the smoothed lag does.
+    peak_ms: f64,
     pub(crate) since: Option<Time>,
     waited: Duration,
     drained: u32,
@@ -26,7 +31,7 @@ impl Saturation {
         // With updates of a millisecond or two, a queue's mean wait passes 10 ms at about 90% utilisation. A page also
         // spends much of each 16 ms frame on drawing, which is no overload.
         let trip_ms = if kind == PeerKind::Browser { 30.0 } else { 10.0 };
-        Self { trip_ms, level: 0.0, lag_ms: 0.0, since: None, waited: Duration::ZERO, drained: 0 }
+        Self { trip_ms, level: 0.0, lag_ms: 0.0, peak_ms: 0.0, since: None, waited: Duration::ZERO, drained: 0 }
     }
 
     /// A message left the inbox after this long.
@@ -39,6 +44,7 @@ impl Saturation {
         let mean_wait = std::mem::take(&mut self.waited) / std::mem::take(&mut self.drained).max(1);
         let sample_ms = lag.max(mean_wait).as_secs_f64() * 1000.0;
         self.lag_ms += SMOOTHING * (sample_ms - self.lag_ms);
+        self.peak_ms = sample_ms.max(self.peak_ms + SMOOTHING * (sample_ms - self.peak_ms));
         self.level += SMOOTHING * ((sample_ms / self.trip_ms).min(LARGEST_SAMPLE) - self.level);
         if self.level > 1.0 {
             self.since.get_or_insert(now);
@@ -51,9 +57,11 @@ impl Saturation {
         self.since.is_some()
     }
 
-    /// The smoothed lag while saturated, and otherwise none.
-    pub(crate) fn lasting_lag(&self) -> Duration {
-        self.since.map_or(Duration::ZERO, |_| Duration::from_millis(self.lag_ms as u64))
+    /// How much longer to wait for an answer. A saturated peer that took its own delays for losses and dead links would
+    /// meet overload with more packets.
+    pub(crate) fn allowance(&self) -> Duration {
+        let millis = (ALLOWANCE_IN_LAGS * self.peak_ms).min(LONGEST_ALLOWANCE_MS);
+        self.since.map_or(Duration::ZERO, |_| Duration::from_millis(millis as u64))
     }
 }
 

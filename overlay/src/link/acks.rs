@@ -39,8 +39,8 @@ pub(crate) struct InFlight {
     timeouts: u8,
     /// When the first prompt packet left that nothing has been heard since.
     pub(crate) unanswered_since: Option<Time>,
-    /// How long packets wait for this peer's own event loop, each way.
-    pub(crate) lag: Duration,
+    /// Added to every wait, for this peer's own lag.
+    pub(crate) allowance: Duration,
 }
 
 impl InFlight {
@@ -50,8 +50,9 @@ impl InFlight {
 
     /// How long a prompt acknowledgement may be expected to take.
     pub(crate) fn round_trip(&self) -> Duration {
-        let measured = |(mean, variation): (f32, f32)| Duration::from_secs_f32(mean + (3.0 * variation).max(0.025));
-        (self.round_trip.map_or(FIRST_TIMEOUT, measured) + 2 * self.lag).min(LONGEST_TIMEOUT)
+        self.round_trip.map_or(FIRST_TIMEOUT, |(mean, variation)| {
+            Duration::from_secs_f32(mean + (3.0 * variation).max(0.025)).min(LONGEST_TIMEOUT)
+        })
     }
 
     pub(crate) fn push(&mut self, now: Time, contents: Contents) {
@@ -98,14 +99,19 @@ impl InFlight {
 
     /// A packet that is overdue, and whether the path is known to have lost it.
     pub(crate) fn pop_lost(&mut self, now: Time) -> Option<(Contents, bool)> {
-        let index = self.packets.iter().position(|sent| sent.deadline <= now)?;
+        let index = self.packets.iter().position(|sent| self.overdue_at(sent) <= now)?;
         let sent = self.packets.remove(index)?;
         self.timeouts = (self.timeouts + u8::from(sent.contents.prompt && !sent.overtaken)).min(6);
         Some((sent.contents, sent.overtaken))
     }
 
     pub(crate) fn deadline(&self) -> Time {
-        self.packets.iter().map(|sent| sent.deadline).min().unwrap_or(Time::NEVER)
+        self.packets.iter().map(|sent| self.overdue_at(sent)).min().unwrap_or(Time::NEVER)
+    }
+
+    fn overdue_at(&self, sent: &Sent) -> Time {
+        let is_given_up = sent.overtaken || self.packets.len() > MAX_IN_FLIGHT;
+        if is_given_up { sent.deadline } else { sent.deadline + self.allowance }
     }
 
     /// The lowest chunk that is not yet acknowledged.

@@ -137,8 +137,8 @@ impl Link {
     }
 
     pub(crate) fn is_suspect(&self, now: Time) -> bool {
-        let overdue = |since| now > since + SUSPECT_AFTER && now > since + SUSPECT_AFTER + self.in_flight.round_trip();
-        self.in_flight.unanswered_since.is_some_and(overdue)
+        let overdue = |from| now > from && now > from + self.in_flight.round_trip();
+        self.in_flight.unanswered_since.is_some_and(|since| overdue(since + SUSPECT_AFTER + self.in_flight.allowance))
     }
 
     pub(crate) fn purpose(&self, now: Time) -> LinkPurpose {

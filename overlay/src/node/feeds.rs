@@ -267,13 +267,14 @@ impl Node {
 
     /// Drops the contacts that are out of range or silent, mends feeds, and sends what was held back.
     pub(super) fn tend_feeds(&mut self, elapsed: Duration) {
-        let (now, mut subscriptions, mut fetched) = (self.now, 0, 0);
+        let (now, allowance) = (self.now, self.saturation.allowance());
+        let (mut subscriptions, mut fetched) = (0, 0);
         for index in (0..self.contacts.len()).rev() {
             if self.contacts[index].course.is_moving() {
                 self.locate(index);
             }
             let contact = &self.contacts[index];
-            let is_silent = now > contact.alive_at + EXPIRY && now >= self.patient_until;
+            let is_silent = now > contact.alive_at + EXPIRY + allowance && now >= self.patient_until;
             let is_needed = !contact.subscribers.is_empty()
                 || self.spot.ground_distance(&contact.spot) <= KEEP * self.spot.range(&contact.spot);
             if is_silent || (!is_needed && now > contact.learned_at + PROBATION) {
@@ -284,7 +285,7 @@ impl Node {
             fetched += usize::from(contact.feed.hops > 1);
             let is_cut =
                 || !contact.feed.starved && contact.feed.upstream.is_some_and(|slot| !self.links[slot].is_usable(now));
-            if (now >= contact.feed.retry_at && now >= self.patient_until) || is_cut() {
+            if (now >= contact.feed.retry_at + allowance && now >= self.patient_until) || is_cut() {
                 self.find_source(index);
             } else if contact.feed.hops > LONG_FEED
                 && contact.feed.asked.is_none()

@@ -91,16 +91,15 @@ impl Node {
                 self.carry(slot);
             }
         }
-        let linger = self.linger();
+        let (linger, allowance) = (self.linger(), self.saturation.allowance());
         let link = &mut self.links[slot];
-        // Were its own delays taken for losses and dead links, it would answer overload with more packets.
-        link.in_flight.lag = self.saturation.lasting_lag();
+        link.in_flight.allowance = allowance;
         if !link.is_open() {
             return;
         }
         let (silence, purpose) = (now - link.heard_at, link.purpose(now));
-        let is_dead =
-            silence > DEAD_SILENCE && link.in_flight.unanswered_since.is_some_and(|since| now - since > DEAD_PROBE);
+        let is_dead = silence > DEAD_SILENCE
+            && link.in_flight.unanswered_since.is_some_and(|since| now - since > DEAD_PROBE + allowance);
 
         let is_spent = purpose == LinkPurpose::Idle && now - link.used_at > linger;
         if is_dead || is_spent || link.out.control.backlog > MAX_CONTROL_BACKLOG {

@@ -105,7 +105,8 @@ impl Reporting {
         if !self.covered || is_cell_reporter(node) {
             self.needed_until = now + OVERLAP;
         }
-        self.primary.take_if(|primary| primary.asked_at.is_some_and(|asked_at| now > asked_at + ACK_TIMEOUT));
+        let timeout = ACK_TIMEOUT + node.saturation.allowance();
+        self.primary.take_if(|primary| primary.asked_at.is_some_and(|asked_at| now > asked_at + timeout));
         if now > self.needed_until {
             return self.withdraw(node, post);
         }
@@ -182,7 +183,8 @@ impl Reporting {
     /// Reports by way of the root. Unless that is near, the report goes to its own region alone, which costs the root less.
     fn look_for_supernode(&mut self, node: &mut Node, post: &mut Post, hops_to_root: Option<u8>, is_joining: bool) {
         let Some(hops) = hops_to_root.filter(|_| node.now >= self.look_at) else { return };
-        self.look_at = node.now + LOOK_GAP.mul_f32((1.0 + f32::from(self.looks) / 4.0).min(2.0));
+        let gap = LOOK_GAP.mul_f32((1.0 + f32::from(self.looks) / 4.0).min(2.0));
+        self.look_at = node.now + gap + node.saturation.allowance();
         self.looks = self.looks.saturating_add(1);
         let report = self.report(node, true, hops <= NEAR_ROOT);
         let spares_root = is_joining && hops >= FAR_ROOT && !self.looks.is_multiple_of(3);

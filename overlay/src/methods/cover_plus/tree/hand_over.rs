@@ -29,7 +29,8 @@ impl Tree {
     /// Keeps its highest role if it is fit for one, and passes on the rest.
     pub(super) fn shed_roles(&mut self, node: &mut Node, post: &mut Post) {
         let now = node.now;
-        let is_strained = node.card.is(Flag::Unfit) && node.saturation.since.is_none_or(|since| now > since + STRAIN);
+        let is_strained = node.card.is(Flag::Unfit)
+            && node.saturation.since.is_none_or(|since| now > since + STRAIN && !is_overload_general(node));
         let is_surplus = |&(index, (_, role)): &(usize, (&Region, &Role))| {
             let (wait, is_spare) = if index == 0 { (STRAIN, is_strained) } else { (STAND_IN, true) };
             is_spare && now >= role.offer_at + wait
@@ -122,6 +123,12 @@ impl Tree {
         }
         node.tick_within(Duration::ZERO);
     }
+}
+
+/// Most of its links are saturated too, so an heir would do no better and the hand-over only add to the load.
+fn is_overload_general(node: &Node) -> bool {
+    let links = || node.links.usable(node.now);
+    2 * links().filter(|(_, link)| link.busy).count() > links().count()
 }
 
 /// A random linked peer that is not known to be unfit, and has spoken within a second if any has.

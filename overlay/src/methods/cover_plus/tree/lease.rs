@@ -46,9 +46,9 @@ impl Tree {
 
     #[inline(never)]
     pub(in super::super) fn tick(&mut self, node: &mut Node, post: &mut Post, linking: &mut Linking) {
-        let now = node.now;
+        let (now, allowance) = (node.now, node.saturation.allowance());
         self.known.retain(|leaf| {
-            now < leaf.asked_at.map_or(leaf.confirmed_at + KNOWN_LIFE, |asked_at| asked_at + ACK_TIMEOUT)
+            now < leaf.asked_at.map_or(leaf.confirmed_at + KNOWN_LIFE, |asked_at| asked_at + ACK_TIMEOUT + allowance)
         });
         for leaf in self.known.iter_mut().filter(|leaf| now < leaf.used_at + CLAIM_RETRY) {
             linking.serve_duty(node, &mut leaf.route, KNOWN_HOPS);
@@ -64,7 +64,7 @@ impl Tree {
                 }
                 Duty::Split(children) => {
                     for child in children.iter_mut() {
-                        child.take_if(|child| now > child.until);
+                        child.take_if(|child| now > child.until + allowance);
                         child.iter_mut().for_each(|child| linking.serve_duty(node, &mut child.route, usize::MAX));
                     }
                     self.merge_if_sparse(node, post, region);
@@ -88,7 +88,7 @@ impl Tree {
         role.parent.iter_mut().for_each(|parent| linking.serve_duty(node, parent, 1));
         if now >= role.claim_at {
             role.parent.take_if(|_| role.unanswered);
-            (role.claim_at, role.unanswered) = (now + CLAIM_RETRY, true);
+            (role.claim_at, role.unanswered) = (now + CLAIM_RETRY + node.saturation.allowance(), true);
             let errand = Errand::Claim(Claim { region, epoch: role.epoch, load: role.load() });
             let leg = if role.parent.is_some() { Leg::Across } else { Leg::ToRoot };
             post.send(node, role.parent.clone().unwrap_or_default(), Letter::Errand { scope, leg, errand });
