@@ -33,6 +33,11 @@ impl Node {
         self.opens.level(self.now) >= 1.0 + reserve(purpose) || self.links.len() == 0
     }
 
+    /// A saturated peer on a budget makes do with routes where it can.
+    pub(crate) fn is_sparing_handshakes(&self) -> bool {
+        self.saturation.is_saturated() && self.settings.budgets.max_opens.is_finite()
+    }
+
     /// An answer may draw on credit, as a refusal wastes what the dialler has spent already.
     pub(super) fn may_answer(&mut self, purpose: LinkPurpose) -> bool {
         self.opens.level(self.now) >= reserve(purpose) - 2.0

@@ -89,8 +89,8 @@ impl Linking {
         }
         // A handshake costs as much as dozens of relayed updates, so on a budget those who only pass by get no link.
         let is_thrifty = lacking == 0 && node.settings.budgets.max_opens.is_finite();
-        // Nor does a saturated peer add one to its load.
-        if is_thrifty && node.saturation.is_saturated() {
+        // Nor does a saturated peer add one to its load, while it has a linked neighbour.
+        if node.is_sparing_handshakes() && node.links.iter().any(|(_, link)| link.spot.is_some()) {
             return;
         }
         let reach = |spot: &Spot| {
@@ -134,6 +134,7 @@ impl Linking {
         } else if hops > tolerated
             && self.tried.iter().all(|&(peer, _)| peer != supernode)
             && !relies_on_loader(node)
+            && !node.is_sparing_handshakes()
             && node.dial(supernode, LinkPurpose::Duty, self.path(node, route.clone(), hops)).is_some()
         {
             self.tried.push((supernode, node.now));
