@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use bytes::{Bytes, BytesMut};
 use futures::{FutureExt, Stream, StreamExt, stream};
 use nearmesh_overlay::{Channel, IceServer, LinkId};
-use rtc::ice::mdns::MulticastDnsMode;
+use rtc::ice::{mdns::MulticastDnsMode, rand::generate_pwd};
 use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 use webrtc::{
     data_channel::{DataChannel, DataChannelEvent, RTCDataChannelInit},
@@ -17,7 +17,12 @@ use webrtc::{
     },
 };
 
-use super::{addresses::local_addresses, mdns, runtime::LinkRuntime};
+use super::{
+    addresses::local_addresses,
+    mdns, now,
+    rest::{Rest, SLOW_HANDSHAKE},
+    runtime::LinkRuntime,
+};
 use crate::{
     driver::{CONGESTED, RELIEVED, Role},
     shared::{Input, Shared},
@@ -38,6 +43,8 @@ const COUNT_AFTER: usize = 16 * 1024;
 const COUNT_PERIOD: Duration = Duration::from_millis(50);
 /// How many such periods a closing link gets for its last packets.
 const LINGER_PERIODS: u32 = 10;
+/// A reliable message that says nothing else.
+const END_OF_REST: Vec<u8> = Vec::new();
 
 pub(super) enum Command {
     Signal(Box<Signal>),
@@ -52,15 +59,17 @@ pub(super) async fn run(
     ice_servers: Vec<IceServer>,
     commands: mpsc::Receiver<Command>,
 ) -> Result<()> {
-    let runtime = LinkRuntime::default();
+    let (runtime, rest) = (LinkRuntime::default(), Rest::new(&ice_servers));
     let handler = Handler { shared: shared.clone(), link };
-    let connection = Box::pin(build(handler, runtime.clone(), ice_servers)).await?;
+    let connection = Box::pin(build(handler, runtime.clone(), rest.own_ice_name(), ice_servers)).await?;
     let result = async {
         let unreliable = RTCDataChannelInit { ordered: false, max_retransmits: Some(0), ..negotiated(0) };
         let unreliable = connection.create_data_channel("", Some(unreliable)).await?;
         let reliable = connection.create_data_channel("", Some(negotiated(1))).await?;
         let (rtc, channels) = (&connection as &dyn PeerConnection, [unreliable, reliable]);
-        Connection { shared, link, role, rtc, channels, runtime, signals: 0, described: false }.carry(commands).await
+        Connection { shared, link, role, rtc, channels, runtime, rest, signals: 0, described: false }
+            .carry(commands)
+            .await
     }
     .await;
     // A connection that is only dropped keeps its sockets and its task.
@@ -71,10 +80,16 @@ fn negotiated(stream: u16) -> RTCDataChannelInit {
     RTCDataChannelInit { negotiated: Some(stream), ..Default::default() }
 }
 
-async fn build(handler: Handler, runtime: LinkRuntime, servers: Vec<IceServer>) -> Result<impl PeerConnection> {
+async fn build(
+    handler: Handler,
+    runtime: LinkRuntime,
+    ice_name: String,
+    servers: Vec<IceServer>,
+) -> Result<impl PeerConnection> {
     let servers =
         servers.into_iter().map(|IceServer { urls, username, credential }| RTCIceServer { urls, username, credential });
     let settings = SettingEngineBuilder::new()
+        .with_ice_credentials(ice_name, generate_pwd())
         .with_multicast_dns_mode(MulticastDnsMode::Disabled)
         .with_ice_connection_attempts(Some(CHECK_INTERVAL), Some(CHECKS))
         .with_srflx_acceptance_min_wait(Some(REFLEXIVE_WAIT))
@@ -120,6 +135,7 @@ struct Connection<'a> {
     /// The unreliable channel, then the reliable one.
     channels: [Arc<dyn DataChannel>; 2],
     runtime: LinkRuntime,
+    rest: Rest,
     signals: usize,
     described: bool,
 }
@@ -129,9 +145,11 @@ impl Connection<'_> {
         if self.role == Role::Offerer {
             self.describe(self.rtc.create_offer(None).await?).await?;
         }
-        let mut events = stream::select(events(self.channels[0].clone()), events(self.channels[1].clone()));
+        let [unreliable, reliable] = self.channels.clone();
+        let mut events = stream::select(events(Channel::Unreliable, unreliable), events(Channel::Reliable, reliable));
         let mut lookups = JoinSet::new();
         let (mut open, mut congested, mut uncounted) = (false, false, 0);
+        let began = now();
         let mut recount = Box::pin(sleep(Duration::ZERO));
         loop {
             tokio::select! {
@@ -139,9 +157,11 @@ impl Connection<'_> {
                 command = commands.recv() => match command {
                     Some(Command::Send(channel, bytes)) => {
                         uncounted += bytes.len();
-                        self.runtime.traffic().has_sent_reliably |= channel == Channel::Reliable;
-                        let channel = &self.channels[usize::from(channel == Channel::Reliable)];
-                        channel.send(BytesMut::from(Bytes::from(bytes))).await?;
+                        let is_count_due = self.rest.is_count_due(bytes.len());
+                        self.send(channel, bytes).await?;
+                        if is_count_due && !Rest::allows(self.unsent().await) {
+                            self.send(Channel::Reliable, END_OF_REST).await?;
+                        }
                         if uncounted >= COUNT_AFTER && !congested {
                             uncounted = 0;
                             congested = self.unsent().await > CONGESTED;
@@ -163,16 +183,13 @@ impl Connection<'_> {
                 Some(Ok(Some(candidate))) = lookups.join_next(), if !lookups.is_empty() => self.add(candidate).await,
                 event = events.next() => match event {
                     // Both channels open with the SCTP association.
-                    Some(DataChannelEvent::OnOpen) if !open => {
+                    Some((_, DataChannelEvent::OnOpen)) if !open => {
                         open = true;
                         lookups.abort_all();
-                        self.runtime.traffic().open = true;
-                        self.shared.handle(Input::LinkOpen(self.link));
+                        self.note_open(now() - began).boxed().await?;
                     }
-                    Some(DataChannelEvent::OnMessage(message)) => {
-                        self.shared.handle(Input::Packet(self.link, &message.data));
-                    }
-                    Some(DataChannelEvent::OnClose) | None => return Err(Error::ErrDataChannelClosed),
+                    Some((channel, DataChannelEvent::OnMessage(message))) => self.receive(channel, &message.data),
+                    Some((_, DataChannelEvent::OnClose)) | None => return Err(Error::ErrDataChannelClosed),
                     Some(_) => {}
                 },
             }
@@ -186,12 +203,50 @@ impl Connection<'_> {
         Ok(())
     }
 
+    async fn note_open(&mut self, took: Duration) -> Result<()> {
+        self.runtime.traffic().open = true;
+        if self.rest.is_possible() {
+            self.runtime.traffic().stop_clock(now());
+            if took >= SLOW_HANDSHAKE {
+                self.send(Channel::Reliable, END_OF_REST).await?;
+            }
+        }
+        self.shared.handle(Input::LinkOpen(self.link));
+        Ok(())
+    }
+
+    async fn send(&mut self, channel: Channel, bytes: Vec<u8>) -> Result<()> {
+        if channel == Channel::Reliable {
+            self.runtime.traffic().has_sent_reliably = true;
+            self.end_rest();
+        }
+        self.channels[usize::from(channel == Channel::Reliable)].send(BytesMut::from(Bytes::from(bytes))).await
+    }
+
+    fn receive(&mut self, channel: Channel, bytes: &[u8]) {
+        if channel == Channel::Reliable {
+            self.end_rest();
+        }
+        if bytes != END_OF_REST {
+            self.shared.handle(Input::Packet(self.link, bytes));
+        }
+    }
+
+    fn end_rest(&mut self) {
+        if self.rest.is_possible() {
+            self.rest.end();
+            self.runtime.restart_clock();
+        }
+    }
+
     async fn accept(&mut self, signal: Signal, lookups: &mut JoinSet<Option<String>>) -> Result<()> {
         self.signals += 1;
         match signal {
             _ if self.signals > MAX_SIGNALS => {}
             Signal::Description(values) if !self.described => {
                 self.described = true;
+                let [_, ice_name, ..] = &values;
+                self.rest.note_ice_name(ice_name);
                 let sdp = signal::sdp(&values);
                 if self.role == Role::Offerer {
                     return self.rtc.set_remote_description(RTCSessionDescription::answer(sdp)?).await;
@@ -230,6 +285,6 @@ impl Connection<'_> {
     }
 }
 
-fn events(channel: Arc<dyn DataChannel>) -> impl Stream<Item = DataChannelEvent> + Unpin {
-    Box::pin(stream::unfold(channel, async |channel| Some((channel.poll().await?, channel))))
+fn events(kind: Channel, channel: Arc<dyn DataChannel>) -> impl Stream<Item = (Channel, DataChannelEvent)> + Unpin {
+    Box::pin(stream::unfold(channel, move |channel| async move { Some(((kind, channel.poll().await?), channel)) }))
 }

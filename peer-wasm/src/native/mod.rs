@@ -6,6 +6,7 @@ mod connection;
 mod hub;
 mod links;
 mod mdns;
+mod rest;
 mod runtime;
 mod socket;
 mod traffic;

@@ -11,7 +11,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use nearmesh_overlay::Time;
-use tokio::{io::ReadBuf, net::UdpSocket};
+use tokio::{io::ReadBuf, net::UdpSocket, sync::Notify};
 use webrtc::runtime::{
     AsyncInterval, AsyncTcpListener, AsyncTcpStream, AsyncUdpSocket, JoinHandle, RecvMeta, Runtime, TokioRuntime,
     Transmit,
@@ -21,11 +21,22 @@ use super::{EPOCH, now, traffic::Traffic};
 
 /// One connection's runtime, whose clock and timers follow its [`Traffic`].
 #[derive(Debug, Clone, Default)]
-pub(super) struct LinkRuntime(Arc<Mutex<Traffic>>);
+pub(super) struct LinkRuntime(Arc<Timing>);
+
+#[derive(Debug, Default)]
+struct Timing {
+    traffic: Mutex<Traffic>,
+    restarted: Notify,
+}
 
 impl LinkRuntime {
     pub(super) fn traffic(&self) -> MutexGuard<'_, Traffic> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.traffic.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn restart_clock(&self) {
+        self.traffic().restart_clock(now());
+        self.0.restarted.notify_one();
     }
 }
 
@@ -35,7 +46,15 @@ impl Runtime for LinkRuntime {
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
-        match self.traffic().sleep(now(), duration) {
+        let mut traffic = self.traffic();
+        if traffic.note_turn() {
+            return Box::pin(async {});
+        }
+        if traffic.is_clock_stopped() {
+            let timing = self.0.clone();
+            return Box::pin(async move { timing.restarted.notified().await });
+        }
+        match traffic.sleep(now(), duration) {
             Some(duration) => Box::pin(tokio::time::sleep(duration)),
             None => Box::pin(async {}),
         }
@@ -98,6 +117,10 @@ impl AsyncUdpSocket for PlainSocket {
         buffers: &mut [IoSliceMut<'_>],
         meta: &mut [RecvMeta],
     ) -> Poll<io::Result<usize>> {
+        if !self.runtime.traffic().may_receive() {
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
+        }
         let mut buffer = ReadBuf::new(&mut buffers[0]);
         meta[0].addr = ready!(self.socket.poll_recv_from(cx, &mut buffer))?;
         meta[0].len = buffer.filled().len();

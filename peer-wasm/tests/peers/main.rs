@@ -1,6 +1,7 @@
 //! Native peers over real WebRTC, through the public API.
 
 mod awareness;
+mod channels;
 mod joining;
 mod messages;
 

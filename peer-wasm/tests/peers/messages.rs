@@ -66,3 +66,16 @@ async fn a_receiver_that_takes_nothing_holds_its_sender_back_and_loses_nothing()
         assert!(next_message(&bob).await == (ada.id(), numbered(number)));
     }
 }
+
+#[tokio::test]
+async fn a_burst_that_ends_the_rest_of_a_link_arrives_and_nothing_is_refused() {
+    let loader = loader().await;
+    let (ada, bob) = pair(&loader).await;
+    let sends = [(); 12].map(|()| ada.send_with(bob.id(), counting(900), Delivery::Unreliable));
+    assert_eq!(futures::future::join_all(sends).await, vec![Ok(()); 12]);
+    for _ in 0..12 {
+        assert!(next_message(&bob).await == (ada.id(), counting(900)));
+    }
+    ada.send(bob.id(), "after").await.unwrap();
+    assert_eq!(bob.stats().refused, 0);
+}
