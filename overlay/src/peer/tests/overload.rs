@@ -33,17 +33,21 @@ fn a_saturated_peer_waits_longer_for_an_answer_but_not_for_ever() {
 }
 
 #[test]
-fn a_saturated_supernode_hands_over_unless_most_of_its_links_are_saturated_too() {
+fn a_root_hands_over_only_under_a_heavy_load_that_its_links_do_not_share() {
     let mut bench = Bench::new(4);
     let [root] = bench.supernodes()[..] else { panic!("a small world has one supernode") };
-    bench.lag(.., 50);
-    let spare = (root + 1) % 4;
-    bench.lag(spare..=spare, 0);
+    bench.lag(root..=root, 50);
     bench.run(8000);
     assert_eq!(bench.supernodes(), [root]);
 
+    for busy in [root + 1, root + 2, root].map(|index| index % 4) {
+        bench.lag(busy..=busy, 300);
+        bench.run(4000);
+    }
+    assert_eq!(bench.supernodes(), [root]);
+
     bench.lag(.., 0);
-    bench.lag(root..=root, 50);
+    bench.lag(root..=root, 300);
     bench.run(8000);
     assert!(matches!(bench.supernodes()[..], [heir] if heir != root));
 }

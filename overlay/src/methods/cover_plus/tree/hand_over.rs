@@ -20,6 +20,8 @@ use crate::{
 
 /// How long a peer is saturated, or otherwise unfit, and has held a role, before it passes the role on.
 const STRAIN: Duration = Duration::from_secs(3);
+/// A new root costs a packet on every link of the world, so a saturated one stays up to this lag.
+const ROOT_BEARS_MS: f64 = 150.0;
 /// A region that stood in for a lost supernode waits this long, in case that one claims it again.
 const STAND_IN: Duration = Duration::from_millis(150);
 /// How soon an appointee must claim its region.
@@ -29,8 +31,9 @@ impl Tree {
     /// Keeps its highest role if it is fit for one, and passes on the rest.
     pub(super) fn shed_roles(&mut self, node: &mut Node, post: &mut Post) {
         let now = node.now;
-        let is_strained = node.card.is(Flag::Unfit)
-            && node.saturation.since.is_none_or(|since| now > since + STRAIN && !is_overload_general(node));
+        let is_bearable = self.roles.contains_key(&Region::WORLD) && node.saturation.lag_ms < ROOT_BEARS_MS;
+        let is_worn_out = |since| now > since + STRAIN && !is_bearable && !is_overload_general(node);
+        let is_strained = node.card.is(Flag::Unfit) && node.saturation.since.is_none_or(is_worn_out);
         let is_surplus = |&(index, (_, role)): &(usize, (&Region, &Role))| {
             let (wait, is_spare) = if index == 0 { (STRAIN, is_strained) } else { (STAND_IN, true) };
             is_spare && now >= role.offer_at + wait
