@@ -99,11 +99,13 @@ fn a_peer_that_is_cut_off_or_frozen_hears_nothing_until_that_ends() {
 fn peers_that_share_a_processor_share_its_time() {
     // Each peer is handed 20 updates a second, which is 40% of a processor.
     let lag = |peers| {
-        let mut simulation = settled(Config { cpu: Cpu { peers, update: ms(20), ..Cpu::FREE }, ..trio() });
+        let mut config = Config { cpu: Cpu { peers, update: ms(20), ..Cpu::FREE }, ..trio() };
+        config.peer.shedding = nearmesh_overlay::Shedding::Off;
+        let mut simulation = settled(config);
         simulation.measure_until(seconds(20.0)).tally.asr.mean_ms().unwrap()
     };
     let (alone, shared) = (lag(1), lag(3));
-    assert!(shared > alone + 20.0, "{alone} ms alone, {shared} ms shared");
+    assert!(shared > 3.0 * alone, "{alone} ms alone, {shared} ms shared");
 }
 
 #[test]
