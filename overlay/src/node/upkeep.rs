@@ -91,7 +91,9 @@ impl Node {
                 self.carry(slot);
             }
         }
-        let (linger, allowance) = (self.linger(), self.saturation.allowance());
+        // The published methods do worse with it: under DPMess their awareness delay peaks at seconds.
+        let allowance = if self.is_published() { Duration::ZERO } else { self.saturation.allowance() };
+        let linger = self.linger();
         let link = &mut self.links[slot];
         link.in_flight.allowance = allowance;
         if !link.is_open() {
