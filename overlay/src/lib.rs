@@ -44,7 +44,8 @@ pub(crate) use api::Refusal;
 pub use api::{
     Action, Avatar, Axis, Budgets, Channel, ContactInsight, Delivery, Event, IceServer, Insight, JoinError, LinkId,
     LinkInsight, LinkPurpose, Mechanisms, MessageId, Method, MoveError, PeerId, PeerKind, Position, Refusals,
-    RegionInsight, RouteKind, SendError, Settings, Shedding, StateError, Stats, Status, Time, World, WorldError,
+    RegionInsight, RouteKind, SendError, Sending, Settings, Shedding, StateError, Stats, Status, Time, World,
+    WorldError,
 };
 pub use peer::Peer;
 pub use wire::{Capabilities, report};

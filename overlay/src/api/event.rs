@@ -61,6 +61,15 @@ pub enum Delivery {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MessageId(pub u64);
 
+/// One message of a multicast, and those whom it is for. They share its [`Event::Sent`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sending {
+    /// The receivers.
+    pub to: Vec<PeerId>,
+    /// An error if it was refused at once, so that no event follows.
+    pub message: Result<MessageId, SendError>,
+}
+
 /// News for the application, from [`Peer::poll_event`](crate::Peer::poll_event).
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {

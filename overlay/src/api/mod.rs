@@ -16,7 +16,7 @@ mod world_rules;
 
 pub use action::{Action, Channel, IceServer, LinkId};
 pub use error::{JoinError, MoveError, SendError, StateError};
-pub use event::{Avatar, Delivery, Event, MessageId, Status};
+pub use event::{Avatar, Delivery, Event, MessageId, Sending, Status};
 pub use id::PeerId;
 pub use insight::{ContactInsight, Insight, LinkInsight, LinkPurpose, RegionInsight, RouteKind};
 pub use method::Method;

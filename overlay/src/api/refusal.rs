@@ -67,6 +67,14 @@ causes! {
     ReplayedParcel, replayed_parcel;
     /// A part was past a limit on states, messages or senders.
     MailLimit, mail_limit;
+    /// An order was not signed by the world's loader, or had expired.
+    InvalidOrder, invalid_order;
+    /// A signal or a message came from a peer that was kicked or banned.
+    BannedPeer, banned_peer;
+    /// An object was malformed, or not signed by its owner.
+    ForgedObject, forged_object;
+    /// An object or a request for one was past a limit.
+    ObjectLimit, object_limit;
 }
 
 impl Refusals {

@@ -61,6 +61,11 @@ pub enum Notice {
         from: PeerId,
         bytes: Vec<u8>,
     },
+    /// A parcel of mail that came by way of the directory.
+    Far {
+        from: PeerId,
+        parcel: Vec<u8>,
+    },
     /// Only before the first welcome. The session is over.
     Failed(JoinError),
     /// Only after it. The session tries again.
@@ -308,6 +313,21 @@ impl Session {
         self.send(&ToLoader::Relay { to, bytes: Bytes::new(&bytes) })
     }
 
+    /// Whether the world lets members list, find and write to those far away.
+    pub fn has_directory(&self) -> bool {
+        self.loader_capabilities.has(Capabilities::DIRECTORY)
+    }
+
+    /// Sends a parcel of mail to any member, within the loader's quota. False when not connected.
+    pub fn send_far(&mut self, to: PeerId, parcel: Vec<u8>) -> bool {
+        self.send_extension(Capabilities::DIRECTORY, ToLoaderExtension::Far { to, parcel: parcel.into() })
+    }
+
+    /// False unless it is connected to a loader that has `feature`.
+    pub fn send_extension(&mut self, feature: Capabilities, frame: ToLoaderExtension) -> bool {
+        self.loader_capabilities.has(feature) && self.send(&ToLoader::Extension(Skippable::Known(frame)))
+    }
+
     pub fn report(&mut self, bytes: Vec<u8>) {
         self.send(&ToLoader::Report(Bytes::new(&bytes)));
     }
@@ -388,6 +408,9 @@ impl Session {
             }
             ToPeer::Extension(Skippable::Known(ToPeerExtension::Left { id, version })) => {
                 self.notices.push_back(Notice::Left { id, version })
+            }
+            ToPeer::Extension(Skippable::Known(ToPeerExtension::Far { from, parcel })) => {
+                self.notices.push_back(Notice::Far { from, parcel: parcel.into_vec() })
             }
             ToPeer::Refused(_) | ToPeer::Challenge(_) | ToPeer::Welcome(_) | ToPeer::Extension(_) => {}
         }

@@ -1,5 +1,6 @@
 //! Keys, tickets and seals: how a peer proves who it is without the loader.
 
+mod attestation;
 mod claims;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
@@ -8,6 +9,7 @@ use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub(crate) use self::attestation::{Attestation, PublicPurpose};
 use self::claims::OwnClaims;
 pub use self::claims::{ClaimsCertificate, MAX_CLAIMS};
 use crate::{PeerId, Time};
@@ -51,6 +53,7 @@ enum Statement<'a> {
     Ticket { world: &'a str, key: &'a PublicKey, subject: Option<&'a str>, expiry: Time },
     Seal { purpose: SealPurpose, from: PeerId, to: PeerId, clock: Time, body: &'a serde_bytes::Bytes },
     Claims { ticket: &'a Statement<'a>, json: &'a str },
+    Public { purpose: PublicPurpose, world: &'a str, body: &'a serde_bytes::Bytes },
 }
 
 impl Statement<'_> {

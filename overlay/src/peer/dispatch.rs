@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::Peer;
 use crate::{
-    Delivery, Event, PeerId, Refusal,
+    Event, PeerId, Refusal,
     bootstrap::Notice,
     discovery::{Context, Input},
-    mail::{MailEvent, Via},
+    mail::Via,
     presence::{LinkAccess, PresenceEvent, SightChange},
-    routing::{Delivered, Router},
-    transport::{CloseReason, Incoming, Indirect, SignalPath, Slot, Urgency},
+    routing::Delivered,
+    transport::{CloseReason, Incoming, Indirect, SignalPath, Slot},
     wire::{Control, Entry, EntryKind, LinkExtension, PayloadKind, ReturnPath, Skippable},
 };
 
@@ -117,26 +117,11 @@ impl Peer {
 
     /// Makes packets of all that is due. Mail comes last, and only as fast as the driver takes packets.
     pub(super) fn flush(&mut self) {
+        self.send_multicasts();
         loop {
             self.transport.flush(self.now, self.presence.own().dated_card(), &mut self.rng);
             if self.transport.has_actions() || !self.mail.may_have_parcel(self.now) || !self.send_parcel() {
                 return self.dispatch_transport();
-            }
-        }
-    }
-
-    /// The next event that mail has for the application. Taking a message gives its sender credit.
-    #[inline(never)]
-    pub(super) fn next_mail_event(&mut self) -> Option<Event> {
-        loop {
-            match self.mail.poll_event()? {
-                MailEvent::Message { from, subject, data } => break Some(Event::Message { from, subject, data }),
-                MailEvent::Sent(id, outcome) => break Some(Event::Sent(id, outcome)),
-                MailEvent::Profile(id) => {
-                    if let Some(avatar) = self.avatar(self.now, id) {
-                        break Some(Event::Update(avatar));
-                    }
-                }
             }
         }
     }
@@ -184,6 +169,7 @@ impl Peer {
             Notice::Nearby(hint) => self.discovery_inputs.push_back(Input::Nearby(hint)),
             Notice::Left { id, version } => self.handle_departure(id, version),
             Notice::Forwarded { from, bytes } => self.receive_signal(from, SignalPath::Loader, &bytes),
+            Notice::Far { from, parcel } => self.receive_far(from, &parcel),
             Notice::Relayed { from, bytes } => {
                 // The link need not go through the loader at this end: its connection may have opened here first.
                 if let Some(slot) = self.transport.links().to(from) {
@@ -231,6 +217,11 @@ impl Peer {
             Control::Extension(Skippable::Known(LinkExtension::Gap { millis })) => {
                 self.transport.handle_gap(slot, Duration::from_millis(millis.into()));
             }
+            Control::Extension(Skippable::Known(LinkExtension::Multicast(bytes))) => {
+                self.receive_multicast(slot, &bytes)
+            }
+            Control::Extension(Skippable::Known(LinkExtension::Moderation(_))) => {}
+            Control::Extension(Skippable::Known(LinkExtension::Objects(_))) => {}
             Control::Extension(Skippable::Unknown) => {}
             Control::Routed(envelope) => {
                 if let Some(delivered) = self.router().handle_envelope(slot, envelope) {
@@ -278,38 +269,5 @@ impl Peer {
                 (None, _) => {}
             },
         }
-    }
-
-    fn via(&self, slot: Slot) -> Via {
-        let link = &self.transport.links()[slot];
-        if link.is_unproven() { Via::UnprovenLink } else { Via::Link(link.subject()) }
-    }
-
-    #[inline(never)]
-    fn receive_parcel(&mut self, from: PeerId, via: Via, bytes: &[u8]) {
-        let result = self.mail.handle_parcel(self.now, self.clock(), &mut self.identity, from, via, bytes);
-        self.refusals.check(result);
-    }
-
-    /// A link that starts early leads to an avatar that is about to enter, so its state should be there by then.
-    #[inline(never)]
-    fn send_early_profile(&mut self, to: PeerId) {
-        let links = self.transport.links();
-        if let Some(slot) = links.to(to).filter(|&slot| links[slot].is_via_loader())
-            && let Some(parcel) = self.mail.early_profile(self.clock(), &self.identity, to)
-        {
-            self.transport.send_extension(self.now, slot, LinkExtension::Parcel(parcel.into()), Urgency::Soon);
-        }
-    }
-
-    /// Takes one parcel from the mail, if it can leave about now.
-    #[inline(never)]
-    fn send_parcel(&mut self) -> bool {
-        let (now, clock) = (self.now, self.clock());
-        let mut router = Router::new(now, &mut self.transport, self.presence.contacts(), &mut self.refusals);
-        let parcel = self.mail.poll_parcel(now, clock, &self.identity, &mut |to| router.reachability(to));
-        parcel
-            .map(|parcel| router.send_parcel(parcel.to, parcel.delivery == Delivery::Reliable, parcel.bytes))
-            .is_some()
     }
 }

@@ -5,6 +5,7 @@ mod driving;
 mod inspection;
 mod lifecycle;
 mod liveness;
+mod mailing;
 mod path_watch;
 #[cfg(feature = "published")]
 mod study;

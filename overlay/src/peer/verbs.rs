@@ -1,12 +1,7 @@
 //! What an application does with its peer.
 
-use std::sync::Arc;
-
 use super::Peer;
-use crate::{
-    Capabilities, Delivery, MessageId, MoveError, PeerId, Position, SendError, Shedding, StateError, Time,
-    limits::MAX_POSE,
-};
+use crate::{MoveError, Position, Shedding, StateError, Time, limits::MAX_POSE};
 
 impl Peer {
     /// Moves the avatar. At most 20 moves a second are sent, and always the last. Allowed before joining ends.
@@ -53,30 +48,6 @@ impl Peer {
         self.mail.set_state(state)?;
         self.presence.set_profile(self.mail.profile_version(&self.identity));
         Ok(())
-    }
-
-    /// Sends a message to an avatar that is nearby, or that has sent one lately.
-    /// One [`Event::Sent`](crate::Event::Sent) follows.
-    pub fn send(&mut self, now: Time, to: PeerId, data: Arc<[u8]>, delivery: Delivery) -> Result<MessageId, SendError> {
-        let _span = self.begin(now);
-        if !self.liveness.is_closed() && self.nearby_contact(to).is_none() && !self.mail.has_heard_from(to) {
-            return Err(SendError::NotNearby);
-        }
-        self.mail.send(self.now, to, data, delivery)
-    }
-
-    /// What a contact can do beyond the first release, as it has signed. If that is not known yet, the contact is asked.
-    /// No timeout stands in for its answer, so a relay cannot make it seem older than it is.
-    pub fn capabilities_of(&mut self, now: Time, id: PeerId) -> Option<Capabilities> {
-        let _span = self.begin(now);
-        self.presence.contacts().find(id)?;
-        let links = self.transport.links();
-        links.to(id).and_then(|slot| links[slot].capabilities()).or_else(|| self.mail.capabilities_of(self.now, id))
-    }
-
-    /// While paused, messages stay in the overlay, so that senders run out of credit.
-    pub fn pause_messages(&mut self, paused: bool) {
-        self.mail.pause_messages(paused);
     }
 
     fn check_open(&self) -> Result<(), MoveError> {

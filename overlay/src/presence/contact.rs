@@ -107,6 +107,11 @@ impl Contact {
         self.comes_over(slot) || self.has_subscriber(slot)
     }
 
+    /// The link that its updates come over.
+    pub(crate) fn upstream(&self) -> Option<Slot> {
+        self.feed.upstream()
+    }
+
     pub(crate) fn comes_over(&self, slot: Slot) -> bool {
         self.feed.upstream() == Some(slot)
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::contact::Contact;
 use crate::{PeerId, Time, routing::NextHop, transport::Slot, wire::MAX_ROUTE};
@@ -26,6 +26,8 @@ struct Tombstone {
 pub(crate) struct Contacts {
     table: IndexMap<PeerId, Contact, FxBuildHasher>,
     tombstones: FxHashMap<PeerId, Tombstone>,
+    /// Those who may not become contacts, whatever they say.
+    barred: FxHashSet<PeerId>,
 }
 
 impl Contacts {
@@ -52,11 +54,21 @@ impl Contacts {
     /// The new contact's index, unless the table is full or the avatar has left.
     pub(super) fn insert(&mut self, contact: Contact) -> Option<usize> {
         let has_left = self.tombstone(contact.id()).is_some_and(|version| contact.card().version() <= version);
-        (!has_left && self.len() < MAX_CONTACTS).then(|| self.table.insert_full(contact.id(), contact).0)
+        let is_welcome = !has_left && !self.barred.contains(&contact.id());
+        (is_welcome && self.len() < MAX_CONTACTS).then(|| self.table.insert_full(contact.id(), contact).0)
     }
 
     pub(super) fn remove(&mut self, index: usize) -> Contact {
         self.table.swap_remove_index(index).expect("an index holds until the next removal").1
+    }
+
+    pub(super) fn set_barred(&mut self, id: PeerId, is_barred: bool) {
+        _ = if is_barred { self.barred.insert(id) } else { self.barred.remove(&id) };
+    }
+
+    /// Forgets everyone, but not who is barred.
+    pub(super) fn clear(&mut self) {
+        *self = Self { barred: std::mem::take(&mut self.barred), ..Self::default() };
     }
 
     pub(super) fn add_tombstone(&mut self, now: Time, id: PeerId, last_version: u32) {

@@ -117,7 +117,8 @@ impl Presence {
 
     /// Forgets everyone, with no events.
     pub(crate) fn leave(&mut self) {
-        (self.contacts, self.link_ends, self.subscribers) = Default::default();
+        self.contacts.clear();
+        (self.link_ends, self.subscribers) = Default::default();
     }
 
     /// Has everyone exit and be forgotten, for a peer that will be back.

@@ -126,6 +126,18 @@ impl Presence {
         }
     }
 
+    /// Drops an avatar as one that has left, and keeps it from becoming a contact until [`Self::unbar`].
+    pub(crate) fn bar(&mut self, net: &mut LinkAccess, id: PeerId) {
+        self.contacts.set_barred(id, true);
+        if self.contacts.find(id).is_some() {
+            self.handle_goodbye(net, id, u32::MAX);
+        }
+    }
+
+    pub(crate) fn unbar(&mut self, id: PeerId) {
+        self.contacts.set_barred(id, false);
+    }
+
     /// Drops the contacts that are out of range or silent, mends feeds, and sends what was held back.
     pub(crate) fn tick(&mut self, net: &mut LinkAccess, elapsed: Duration) {
         if self.policy.has_feeds {

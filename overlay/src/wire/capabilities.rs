@@ -15,8 +15,23 @@ impl Capabilities {
     pub const EXTENSIONS: Self = Self(1);
     /// A peer sends arrival hints and meets newcomers. A loader names this only for a world that uses hints.
     pub const HINTS: Self = Self(2);
+    /// A peer encrypts its messages to one avatar, and reads those of others.
+    pub const PRIVATE: Self = Self(4);
+    /// A peer takes multicasts and passes them on.
+    pub const MULTICAST: Self = Self(8);
+    /// A peer enforces the loader's orders and takes announcements.
+    pub const MODERATION: Self = Self(16);
+    /// A peer shares objects. A loader names the world's rules for them.
+    pub const OBJECTS: Self = Self(32);
+    /// Only a loader names this, for a world with a directory.
+    pub const DIRECTORY: Self = Self(64);
     /// Those of a peer of this release.
-    pub const PEER: Self = Self::EXTENSIONS.and(Self::HINTS);
+    pub const PEER: Self = Self::EXTENSIONS
+        .and(Self::HINTS)
+        .and(Self::PRIVATE)
+        .and(Self::MULTICAST)
+        .and(Self::MODERATION)
+        .and(Self::OBJECTS);
 
     /// The set with these bits.
     pub const fn from_bits(bits: u64) -> Self {

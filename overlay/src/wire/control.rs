@@ -38,6 +38,12 @@ pub(crate) enum LinkExtension {
     Parcel(ByteBuf),
     /// The sender's upload is thin, and it asks for this long between batches. Zero takes that back.
     Gap { millis: u16 },
+    /// A frame of `mail/multicast`.
+    Multicast(ByteBuf),
+    /// A frame of `moderation`.
+    Moderation(ByteBuf),
+    /// A frame of `objects`.
+    Objects(ByteBuf),
 }
 
 /// Asks for an avatar's updates.

@@ -15,7 +15,7 @@
 
 use ed25519_dalek::Signature;
 use serde::{Deserialize, Serialize};
-use serde_bytes::Bytes;
+use serde_bytes::{ByteBuf, Bytes};
 
 use super::{
     capabilities::Capabilities,
@@ -63,6 +63,11 @@ pub enum ToLoaderExtension {
     Hint(Hint),
     /// Comes before [`ToLoader::Leave`], with the version of the last card.
     Goodbye(u32),
+    /// A parcel of mail for a member anywhere, in a world with a directory.
+    Far {
+        to: PeerId,
+        parcel: ByteBuf,
+    },
 }
 
 /// Roughly where a peer is. It may follow the `Hello` at once, before the peer knows the world's defaults.
@@ -140,6 +145,10 @@ pub enum ToPeerExtension {
     Left {
         id: PeerId,
         version: u32,
+    },
+    Far {
+        from: PeerId,
+        parcel: ByteBuf,
     },
 }
 

@@ -1,0 +1,95 @@
+//! Messages: the application's verbs, and the ways between mail and the links.
+
+use std::sync::Arc;
+
+use super::Peer;
+use crate::{
+    Capabilities, Delivery, Event, MessageId, PeerId, SendError, Time,
+    mail::{MailEvent, Via},
+    routing::Router,
+    transport::{Slot, Urgency},
+    wire::LinkExtension,
+};
+
+impl Peer {
+    /// Sends a message to an avatar that is nearby, or that has sent one lately.
+    /// One [`Event::Sent`](crate::Event::Sent) follows.
+    pub fn send(&mut self, now: Time, to: PeerId, data: Arc<[u8]>, delivery: Delivery) -> Result<MessageId, SendError> {
+        let _span = self.begin(now);
+        if !self.liveness.is_closed() && self.nearby_contact(to).is_none() && !self.mail.has_heard_from(to) {
+            return Err(SendError::NotNearby);
+        }
+        self.mail.send(self.now, to, data, delivery)
+    }
+
+    /// What a contact can do beyond the first release, as it has signed. If that is not known yet, the contact is asked.
+    /// No timeout stands in for its answer, so a relay cannot make it seem older than it is.
+    pub fn capabilities_of(&mut self, now: Time, id: PeerId) -> Option<Capabilities> {
+        let _span = self.begin(now);
+        self.presence.contacts().find(id)?;
+        let links = self.transport.links();
+        links.to(id).and_then(|slot| links[slot].capabilities()).or_else(|| self.mail.capabilities_of(self.now, id))
+    }
+
+    /// While paused, messages stay in the overlay, so that senders run out of credit.
+    pub fn pause_messages(&mut self, paused: bool) {
+        self.mail.pause_messages(paused);
+    }
+
+    /// The next event that mail has for the application. Taking a message gives its sender credit.
+    #[inline(never)]
+    pub(super) fn next_mail_event(&mut self) -> Option<Event> {
+        loop {
+            match self.mail.poll_event()? {
+                MailEvent::Message { from, subject, data } => break Some(Event::Message { from, subject, data }),
+                MailEvent::Sent(id, outcome) => break Some(Event::Sent(id, outcome)),
+                MailEvent::Profile(id) => {
+                    if let Some(avatar) = self.avatar(self.now, id) {
+                        break Some(Event::Update(avatar));
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn receive_multicast(&mut self, _slot: Slot, _bytes: &[u8]) {}
+
+    pub(super) fn send_multicasts(&mut self) {}
+
+    pub(super) fn receive_far(&mut self, from: PeerId, parcel: &[u8]) {
+        self.receive_parcel(from, Via::Relay, parcel);
+    }
+
+    pub(super) fn via(&self, slot: Slot) -> Via {
+        let link = &self.transport.links()[slot];
+        if link.is_unproven() { Via::UnprovenLink } else { Via::Link(link.subject()) }
+    }
+
+    #[inline(never)]
+    pub(super) fn receive_parcel(&mut self, from: PeerId, via: Via, bytes: &[u8]) {
+        let result = self.mail.handle_parcel(self.now, self.clock(), &mut self.identity, from, via, bytes);
+        self.refusals.check(result);
+    }
+
+    /// A link that starts early leads to an avatar that is about to enter, so its state should be there by then.
+    #[inline(never)]
+    pub(super) fn send_early_profile(&mut self, to: PeerId) {
+        let links = self.transport.links();
+        if let Some(slot) = links.to(to).filter(|&slot| links[slot].is_via_loader())
+            && let Some(parcel) = self.mail.early_profile(self.clock(), &self.identity, to)
+        {
+            self.transport.send_extension(self.now, slot, LinkExtension::Parcel(parcel.into()), Urgency::Soon);
+        }
+    }
+
+    /// Takes one parcel from the mail, if it can leave about now.
+    #[inline(never)]
+    pub(super) fn send_parcel(&mut self) -> bool {
+        let (now, clock) = (self.now, self.clock());
+        let mut router = Router::new(now, &mut self.transport, self.presence.contacts(), &mut self.refusals);
+        let parcel = self.mail.poll_parcel(now, clock, &self.identity, &mut |to| router.reachability(to));
+        parcel
+            .map(|parcel| router.send_parcel(parcel.to, parcel.delivery == Delivery::Reliable, parcel.bytes))
+            .is_some()
+    }
+}
