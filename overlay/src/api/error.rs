@@ -120,6 +120,9 @@ pub enum SendError {
     /// The avatar lost track of this sender, as after a long sleep. The message may have arrived.
     #[error("that avatar lost track of this sender before it confirmed the message")]
     Interrupted,
+    /// The world does not let members write to those far away. Turn on its `directory`.
+    #[error("this world has no directory, so a message reaches only those nearby")]
+    NoDirectory,
     /// The peer has left the world. Join again.
     #[error("this peer has left the world")]
     Closed,

@@ -5,6 +5,7 @@
 //! the state's version, and a peer that sees a new version fetches the state.
 
 mod datagrams;
+mod far;
 mod inbound;
 mod mailbox;
 mod outbound;
@@ -21,6 +22,7 @@ use std::{sync::Arc, time::Duration};
 
 use self::{
     datagrams::Reassembly,
+    far::FarPeers,
     inbound::Inbound,
     mailbox::Mailbox,
     outbox::Outbox,
@@ -54,6 +56,8 @@ pub(crate) struct Parcel {
     pub(crate) bytes: Vec<u8>,
     /// Picks each hop's channel.
     pub(crate) delivery: Delivery,
+    /// It is for the loader to pass on.
+    pub(crate) is_far: bool,
 }
 
 /// How a parcel came.
@@ -63,6 +67,8 @@ pub(crate) enum Via {
     /// Over a link to its sender that has proved no subject yet, so a message needs a seal.
     UnprovenLink,
     Relay,
+    /// Through the loader, from any member.
+    Far,
 }
 
 /// An event for the application.
@@ -89,6 +95,7 @@ pub(crate) struct Mail {
     stamps: Timestamps,
     replays: ReplayGuard,
     senders: Senders,
+    far: FarPeers,
     seed: u64,
     sweep_at: Time,
     closed: bool,
@@ -106,6 +113,7 @@ impl Mail {
             stamps: Timestamps::default(),
             replays: ReplayGuard::default(),
             senders: Senders::default(),
+            far: FarPeers::new(),
             seed,
             sweep_at: Time::NEVER,
             closed: false,
@@ -160,8 +168,27 @@ impl Mail {
     /// `peer` is no longer a contact. Its parcels are still accepted, as it may track this peer a while longer.
     pub(crate) fn forget(&mut self, peer: PeerId) {
         self.profiles.forget(peer);
-        self.senders.forget(peer);
-        self.outbox.abandon(peer, &SendError::ReceiverGone, &mut self.mailbox);
+        if !self.far.contains(peer) {
+            self.senders.forget(peer);
+            self.outbox.abandon(peer, &SendError::ReceiverGone, &mut self.mailbox);
+        }
+    }
+
+    /// Lets parcels for `peer` go through the loader while there is no route to it.
+    pub(crate) fn allow_far(&mut self, now: Time, peer: PeerId) {
+        self.far.note(now, peer);
+        self.sweep_at = self.sweep_at.min(now + SWEEP_INTERVAL);
+    }
+
+    /// Whether `data` may be sent at all.
+    pub(crate) fn check_message(&self, data: &[u8]) -> Result<(), SendError> {
+        if self.closed {
+            return Err(SendError::Closed);
+        }
+        if data.len() > LARGEST_MESSAGE {
+            return Err(SendError::TooLarge(data.len()));
+        }
+        Ok(())
     }
 
     /// Queues a message. Exactly one [`MailEvent::Sent`] follows.
@@ -172,12 +199,7 @@ impl Mail {
         data: Arc<[u8]>,
         delivery: Delivery,
     ) -> Result<MessageId, SendError> {
-        if self.closed {
-            return Err(SendError::Closed);
-        }
-        if data.len() > LARGEST_MESSAGE {
-            return Err(SendError::TooLarge(data.len()));
-        }
+        self.check_message(&data)?;
         let id = self.outbox.push(now, to, data, delivery)?;
         self.scheduler.add(now, to, if delivery == Delivery::Reliable { Job::Stream } else { Job::Datagram });
         Ok(id)
@@ -200,17 +222,21 @@ impl Mail {
             .and_then(|seal| identity.verify(SealPurpose::Mail, from, clock, sealed.body, seal).ok());
         let seal = sealed.seal.filter(|_| verified.is_some());
         let is_message = matches!(frame, MailFrame::Segment(_) | MailFrame::Piece(_));
+        let is_far = matches!(via, Via::Far);
         let (direct, subject) = match via {
             Via::Link(subject) => (true, verified.unwrap_or(subject)),
             Via::UnprovenLink if is_message => (true, verified.ok_or(Refusal::ForgedParcel)?),
             Via::UnprovenLink => (true, verified.flatten()),
-            Via::Relay => (false, verified.ok_or(Refusal::ForgedParcel)?),
+            Via::Relay | Via::Far => (false, verified.ok_or(Refusal::ForgedParcel)?),
         };
         // Check all relayed parcels for replays. Of direct ones, only a repeated `Piece` would do harm.
         if (!direct || matches!(frame, MailFrame::Piece(_))) && !self.replays.admit(now, clock, from, stamp) {
             return Err(Refusal::ReplayedParcel);
         }
         self.sweep_at = self.sweep_at.min(now + SWEEP_INTERVAL);
+        if is_far {
+            self.far.note(now, from);
+        }
         let is_within_limits = match frame {
             MailFrame::Open { epoch, want } => {
                 let token = self.seed ^ self.stamps.next(clock).as_micros();
@@ -304,10 +330,11 @@ impl Mail {
             if !self.has_work(to, queued.job) {
                 continue;
             }
-            let direct = match reach(to) {
-                Reachability::Direct => true,
-                Reachability::Relayed => false,
-                Reachability::Wait => {
+            let (direct, is_far) = match reach(to) {
+                Reachability::Direct => (true, false),
+                Reachability::Relayed => (false, false),
+                Reachability::NoRoute { has_upload: true } if self.far.allows(now, to) => (false, true),
+                Reachability::Wait | Reachability::NoRoute { .. } => {
                     self.scheduler.defer(now, queued);
                     continue;
                 }
@@ -331,7 +358,10 @@ impl Mail {
                 sealed.then(|| identity.seal(SealPurpose::Mail, to, clock, body)).flatten()
             });
             let delivery = if queued.job == Job::Datagram { Delivery::Unreliable } else { Delivery::Reliable };
-            return Some(Parcel { to, bytes, delivery });
+            if is_far {
+                self.far.charge(now, bytes.len());
+            }
+            return Some(Parcel { to, bytes, delivery, is_far });
         }
         None
     }
@@ -370,8 +400,13 @@ impl Mail {
         self.outbox.handle_timeout(now, &mut self.scheduler, &mut self.mailbox);
         self.profiles.start_fetches(now, &mut self.scheduler);
         if self.sweep_at <= now {
-            let remains =
-                [self.inbound.sweep(now), self.reassembly.sweep(now), self.replays.sweep(now), self.senders.sweep(now)];
+            let remains = [
+                self.inbound.sweep(now),
+                self.reassembly.sweep(now),
+                self.replays.sweep(now),
+                self.senders.sweep(now),
+                self.far.sweep(now),
+            ];
             self.sweep_at = if remains.contains(&true) { now + SWEEP_INTERVAL } else { Time::NEVER };
         }
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Peer;
 use crate::{
-    Capabilities, Delivery, Event, MessageId, PeerId, SendError, Time,
-    mail::{MailEvent, Via},
+    Capabilities, Delivery, Event, MessageId, PeerId, SendError, Sending, Time,
+    mail::{MailEvent, Parcel, Via},
     routing::Router,
     transport::{Slot, Urgency},
     wire::LinkExtension,
@@ -20,6 +20,36 @@ impl Peer {
             return Err(SendError::NotNearby);
         }
         self.mail.send(self.now, to, data, delivery)
+    }
+
+    /// Like [`Self::send`], for any member: where the overlay has no route to it, the loader carries the message, and
+    /// the answers to it.
+    pub fn send_far(
+        &mut self,
+        now: Time,
+        to: PeerId,
+        data: Arc<[u8]>,
+        delivery: Delivery,
+    ) -> Result<MessageId, SendError> {
+        let _span = self.begin(now);
+        self.mail.check_message(&data)?;
+        if !self.session.has_directory() {
+            return Err(SendError::NoDirectory);
+        }
+        if to == self.identity.id() {
+            return Err(SendError::NotNearby);
+        }
+        self.mail.send(self.now, to, data, delivery).inspect(|_| self.mail.allow_far(self.now, to))
+    }
+
+    /// Sends a message to all who are in the AOI now. One [`Event::Sent`] follows for each message that is `Ok`.
+    pub fn multicast(&mut self, now: Time, data: Arc<[u8]>, delivery: Delivery) -> Result<Vec<Sending>, SendError> {
+        let _span = self.begin(now);
+        self.mail.check_message(&data)?;
+        let nearby = self.presence.contacts().iter().filter(|contact| contact.is_nearby()).map(|contact| contact.id());
+        Ok(nearby
+            .map(|to| Sending { to: vec![to], message: self.mail.send(self.now, to, data.clone(), delivery) })
+            .collect())
     }
 
     /// What a contact can do beyond the first release, as it has signed. If that is not known yet, the contact is asked.
@@ -57,7 +87,7 @@ impl Peer {
     pub(super) fn send_multicasts(&mut self) {}
 
     pub(super) fn receive_far(&mut self, from: PeerId, parcel: &[u8]) {
-        self.receive_parcel(from, Via::Relay, parcel);
+        self.receive_parcel(from, Via::Far, parcel);
     }
 
     pub(super) fn via(&self, slot: Slot) -> Via {
@@ -88,8 +118,14 @@ impl Peer {
         let (now, clock) = (self.now, self.clock());
         let mut router = Router::new(now, &mut self.transport, self.presence.contacts(), &mut self.refusals);
         let parcel = self.mail.poll_parcel(now, clock, &self.identity, &mut |to| router.reachability(to));
-        parcel
-            .map(|parcel| router.send_parcel(parcel.to, parcel.delivery == Delivery::Reliable, parcel.bytes))
-            .is_some()
+        let Some(Parcel { to, bytes, delivery, is_far }) = parcel else { return false };
+        if is_far {
+            self.transport.charge_upload(now, bytes.len());
+            self.transport.charge_mail(now, bytes.len());
+            self.session.send_far(to, bytes);
+        } else {
+            router.send_parcel(to, delivery == Delivery::Reliable, bytes);
+        }
+        true
     }
 }

@@ -33,8 +33,12 @@ const WATCH_TIME: Duration = Duration::from_secs(3);
 pub(crate) enum Reachability {
     Direct,
     Relayed,
-    /// There is no route or no room.
+    /// The route has no room.
     Wait,
+    /// There is no route. The loader could take a parcel if `has_upload`.
+    NoRoute {
+        has_upload: bool,
+    },
 }
 
 /// An envelope that goes no further.
@@ -76,7 +80,9 @@ impl<'a> Router<'a> {
 
     pub(crate) fn reachability(&mut self, to: PeerId) -> Reachability {
         let (now, links) = (self.now, self.transport.links());
-        let Some((slot, _)) = self.routes().first_hop(to) else { return Reachability::Wait };
+        let Some((slot, _)) = self.routes().first_hop(to) else {
+            return Reachability::NoRoute { has_upload: self.transport.has_upload_for(now, Priority::Mail, 0) };
+        };
         // A link through the loader may open before a signal has proved its sender, so parcels on it are sealed.
         let is_direct = links[slot].peer() == to && !links[slot].is_via_loader();
         if links[slot].is_congested()
