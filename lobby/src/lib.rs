@@ -6,6 +6,7 @@ mod hints;
 mod host;
 mod lobby;
 mod neighbours;
+mod objects;
 mod quota;
 mod roster;
 mod stand_in;
@@ -14,5 +15,6 @@ mod tests;
 
 pub use host::{Admitted, ConnectionId, Host, LobbyOutput};
 pub use lobby::{HANDSHAKE_TIMEOUT, Lobby, RENEWAL_PERIOD, refusal_frame, world_asked_for};
+pub use objects::{ImportError, ObjectStore, ObjectWrite, StoredObject};
 pub use quota::{LobbyCounters, LobbyLimits};
 pub use stand_in::StandIn;

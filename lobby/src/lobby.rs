@@ -57,6 +57,7 @@ pub struct Lobby {
     presented_claims: FxHashMap<ConnectionId, ClaimsCertificate>,
     roster: Roster,
     hints: HintMap,
+    objects: crate::ObjectStore,
     relay: Bucket,
     next_sweep: Time,
     counters: LobbyCounters,
@@ -69,6 +70,7 @@ impl Lobby {
     pub fn new(world: World, key: [u8; 32], seed: [u8; 32]) -> Self {
         let limits = LobbyLimits::default();
         Self {
+            objects: crate::ObjectStore::new(world.clone(), Default::default(), Some(Vec::new())),
             world,
             key: SigningKey::from_bytes(&key),
             rng: ChaCha12Rng::from_seed(seed),
@@ -93,6 +95,21 @@ impl Lobby {
     /// Leaves admission and ICE servers to `host`.
     pub fn with_host(self, host: impl Host + 'static) -> Self {
         Self { host: Box::new(host), ..self }
+    }
+
+    /// Replaces the default rules for objects, under which none is stored.
+    pub fn with_objects(self, objects: crate::ObjectStore) -> Self {
+        Self { objects, ..self }
+    }
+
+    /// Its persistent objects.
+    pub fn objects(&self) -> &crate::ObjectStore {
+        &self.objects
+    }
+
+    /// The same, for the driver that writes them.
+    pub fn objects_mut(&mut self) -> &mut crate::ObjectStore {
+        &mut self.objects
     }
 
     /// The world that it admits peers to.
@@ -121,6 +138,7 @@ impl Lobby {
         self.connections
             .insert(connection, Visitor::Challenged { challenge, since: now, capabilities: Some(capabilities) });
         let hints = if self.uses_hints() { Capabilities::HINTS } else { Capabilities::NONE };
+        let hints = if self.objects.has_rules() { hints.and(Capabilities::OBJECTS) } else { hints };
         let greeting = ToPeerExtension::Greeting { challenge, capabilities: Capabilities::EXTENSIONS.and(hints) };
         self.send(connection, &ToPeer::Extension(Skippable::Known(greeting)));
     }
@@ -182,6 +200,9 @@ impl Lobby {
 
     /// The next action or event.
     pub fn poll_output(&mut self) -> Option<LobbyOutput> {
+        while let Some((member, frame)) = self.objects.poll_frame() {
+            self.tell(member, ToPeerExtension::Store(frame));
+        }
         self.outputs.pop_front()
     }
 
@@ -254,6 +275,9 @@ impl Lobby {
         });
         self.connections.insert(connection, Visitor::Member(id));
         self.send(connection, &ToPeer::Welcome(Box::new(welcome)));
+        if capabilities.has(Capabilities::OBJECTS) {
+            self.objects.welcome(id);
+        }
         self.outputs.push_back(LobbyOutput::Joined(id));
         self.outputs.extend(admitted.subject.map(|subject| LobbyOutput::Subject(id, subject)));
         Ok(())
@@ -308,6 +332,10 @@ impl Lobby {
                 for witness in self.hints.note_departure(now, &self.world, id, version) {
                     self.tell(witness, ToPeerExtension::Left { id, version });
                 }
+            }
+            ToLoader::Extension(Skippable::Known(ToLoaderExtension::Store(frame))) => {
+                let is_taken = self.objects.handle_frame(now, id, member.admitted.subject.as_deref(), frame);
+                self.counters.throttled += u64::from(!is_taken);
             }
             ToLoader::Leave => self.close(connection, LobbyOutput::Left),
             ToLoader::Ping { sent } if quota.questions.take(now, 1.0) => {
@@ -458,6 +486,7 @@ impl Lobby {
         if let Some(Visitor::Member(id)) = self.connections.remove(&connection) {
             self.roster.remove(id);
             self.hints.forget(id);
+            self.objects.forget(id);
             self.outputs.push_back(news(id));
         }
     }

@@ -8,6 +8,7 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | `peer` | Wires the layers together |
+//! | `objects` | Things in the world: who sees and who owns each |
 //! | `mail` | State and messages, end to end |
 //! | `discovery` | Decides whom to know |
 //! | `presence` | Tracks avatars, and says who enters and exits |
@@ -32,6 +33,7 @@ mod geometry;
 mod identity;
 pub mod limits;
 mod mail;
+mod objects;
 mod peer;
 mod presence;
 mod routing;
@@ -47,8 +49,9 @@ pub use api::{
     RegionInsight, RouteKind, SendError, Sending, Settings, Shedding, StateError, Stats, Status, Time, World,
     WorldError,
 };
+pub use api::{NewObject, Object, ObjectChange, ObjectError, ObjectEvent, ObjectLimit, ObjectRequest, Unsaved};
 pub use peer::Peer;
-pub use wire::{Capabilities, report};
+pub use wire::{Capabilities, report, store};
 
 /// The loader's WebSocket, for the lobby at its other end.
 pub mod rendezvous {

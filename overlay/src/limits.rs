@@ -10,6 +10,9 @@ pub const MAX_SIGNAL: usize = 8 * 1024;
 pub const MAX_POSE: usize = 64;
 /// The largest avatar state, in bytes.
 pub const MAX_STATE: usize = 4 * 1024;
+/// The longest id of an object, in bytes.
+pub const MAX_OBJECT_ID: usize = 128;
+
 /// The largest message, in bytes.
 pub const MAX_MESSAGE: usize = 1024 * 1024;
 /// The longest side of a world, and the greatest height above or below its origin, in metres.

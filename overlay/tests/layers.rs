@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 /// From the bottom up.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "limits",
     "api",
     "timing",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 14] = [
     "presence",
     "discovery",
     "mail",
+    "objects",
     "peer",
 ];
 

@@ -145,7 +145,7 @@ impl Core {
                 overlay::Event::Readmitted if self.status() == Status::Online => {
                     return Some(Event::Status(Status::Online));
                 }
-                overlay::Event::Readmitted => {}
+                overlay::Event::Readmitted | overlay::Event::Object(_) => {}
                 overlay::Event::Enter(avatar) => return Some(Event::Enter(Avatar::new(avatar))),
                 overlay::Event::Update(avatar) => {
                     self.glides.moved(now, avatar.id, avatar.position, self.overlay.aoi());

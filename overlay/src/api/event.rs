@@ -98,6 +98,8 @@ pub enum Event {
         /// Its content.
         data: Vec<u8>,
     },
+    /// News of objects.
+    Object(crate::ObjectEvent),
     /// The one outcome of a `send`: the receiver has a reliable message, or an unreliable one is on its way.
     Sent(MessageId, Result<(), SendError>),
 }

@@ -66,6 +66,8 @@ pub enum Notice {
         from: PeerId,
         parcel: Vec<u8>,
     },
+    /// From the store of persistent objects.
+    Store(crate::store::FromStore),
     /// Only before the first welcome. The session is over.
     Failed(JoinError),
     /// Only after it. The session tries again.
@@ -408,6 +410,9 @@ impl Session {
             }
             ToPeer::Extension(Skippable::Known(ToPeerExtension::Left { id, version })) => {
                 self.notices.push_back(Notice::Left { id, version })
+            }
+            ToPeer::Extension(Skippable::Known(ToPeerExtension::Store(frame))) => {
+                self.notices.push_back(Notice::Store(frame))
             }
             ToPeer::Extension(Skippable::Known(ToPeerExtension::Far { from, parcel })) => {
                 self.notices.push_back(Notice::Far { from, parcel: parcel.into_vec() })

@@ -6,6 +6,8 @@ use glam::{IVec3, Vec2, Vec3};
 pub(crate) const EXIT: f32 = 1.03;
 /// The watch radius, in AOIs, of an avatar that stands still.
 pub(crate) const WATCH: f32 = 1.4;
+/// An avatar owns objects up to this many AOIs away, and one that knows objects watches that much further.
+pub(crate) const REACH: f32 = 1.15;
 /// A contact is taken on and kept within this many times the pair's range.
 pub(crate) const KEEP: f32 = 1.2;
 
@@ -28,13 +30,16 @@ impl Location {
         Self { watch: self.aoi, ..self }
     }
 
+    pub(crate) fn widened(self) -> Self {
+        Self { watch: self.watch + REACH * self.aoi, ..self }
+    }
+
     pub(crate) fn moved_to(self, at: IVec3) -> Self {
         Self { at, ..self }
     }
 
     /// Millimetres from the world's origin along the two ground axes, then the height. Whole numbers keep differences as
     /// exact in a large world as in a small one.
-    #[cfg(feature = "published")]
     pub(crate) fn at(&self) -> IVec3 {
         self.at
     }
@@ -53,8 +58,13 @@ impl Location {
         self.watch
     }
 
+    /// Whether it watches further for the sake of objects.
+    pub(crate) fn is_widened(&self) -> bool {
+        self.watch > self.aoi * WATCH + self.speed
+    }
+
     pub(crate) fn margin(&self) -> f32 {
-        self.watch - self.aoi
+        self.watch.min(self.aoi * WATCH + self.speed) - self.aoi
     }
 
     /// The ground distance within which a pair tracks each other.

@@ -7,5 +7,5 @@ mod region;
 
 pub(crate) use course::Course;
 pub(crate) use coverage::Coverage;
-pub(crate) use location::{EXIT, KEEP, Location, WATCH};
+pub(crate) use location::{EXIT, KEEP, Location, REACH, WATCH};
 pub(crate) use region::Region;

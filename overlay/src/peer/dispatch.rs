@@ -8,6 +8,7 @@ use crate::{
     bootstrap::Notice,
     discovery::{Context, Input},
     mail::Via,
+    objects::Objects,
     presence::{LinkAccess, PresenceEvent, SightChange},
     routing::Delivered,
     transport::{CloseReason, Incoming, Indirect, SignalPath, Slot},
@@ -54,7 +55,13 @@ impl Peer {
                 PresenceEvent::Profile { id, version, distance } => {
                     self.mail.note_profile(self.now, id, version, distance)
                 }
-                PresenceEvent::Forgotten(id) => self.mail.forget(id),
+                PresenceEvent::ObjectFlags => self.review_objects_soon(),
+                PresenceEvent::Forgotten(id) => {
+                    self.mail.forget(id);
+                    if self.objects.follows(id) {
+                        self.review_objects_soon();
+                    }
+                }
                 PresenceEvent::LinkOpened(peer) => {
                     self.send_early_profile(peer);
                     self.discovery_inputs.push_back(Input::LinkOpened(peer));
@@ -117,6 +124,7 @@ impl Peer {
 
     /// Makes packets of all that is due. Mail comes last, and only as fast as the driver takes packets.
     pub(super) fn flush(&mut self) {
+        self.serve_objects();
         self.send_multicasts();
         loop {
             self.transport.flush(self.now, self.presence.own().dated_card(), &mut self.rng);
@@ -156,6 +164,7 @@ impl Peer {
                     self.events.push_back(Event::Readmitted);
                 }
                 self.reporter.restart();
+                self.with_objects(Objects::handle_welcome);
                 self.seek_after_path_loss();
                 self.discovery_inputs.push_back(Input::Welcomed);
             }
@@ -169,6 +178,7 @@ impl Peer {
             Notice::Nearby(hint) => self.discovery_inputs.push_back(Input::Nearby(hint)),
             Notice::Left { id, version } => self.handle_departure(id, version),
             Notice::Forwarded { from, bytes } => self.receive_signal(from, SignalPath::Loader, &bytes),
+            Notice::Store(frame) => self.with_objects(|objects, cx| objects.handle_store(cx, frame)),
             Notice::Far { from, parcel } => self.receive_far(from, &parcel),
             Notice::Relayed { from, bytes } => {
                 // The link need not go through the loader at this end: its connection may have opened here first.
@@ -221,7 +231,11 @@ impl Peer {
                 self.receive_multicast(slot, &bytes)
             }
             Control::Extension(Skippable::Known(LinkExtension::Moderation(_))) => {}
-            Control::Extension(Skippable::Known(LinkExtension::Objects(_))) => {}
+            Control::Extension(Skippable::Known(LinkExtension::Objects(bytes))) => {
+                if self.has_objects() {
+                    self.with_objects(|objects, cx| objects.handle_frame(cx, slot, &bytes));
+                }
+            }
             Control::Extension(Skippable::Unknown) => {}
             Control::Routed(envelope) => {
                 if let Some(delivered) = self.router().handle_envelope(slot, envelope) {

@@ -90,6 +90,7 @@ impl Peer {
             if self.ticker.due() <= now {
                 self.tick();
             }
+            self.serve_objects();
             self.publish_if_due();
             if self.presence.exits_due() <= now {
                 let (presence, net) = self.presence();
@@ -136,7 +137,11 @@ impl Peer {
 
     /// The next event for the application.
     pub fn poll_event(&mut self) -> Option<Event> {
-        let event = self.events.pop_front().or_else(|| self.mail.has_events().then(|| self.next_mail_event())?)?;
+        let event = self
+            .events
+            .pop_front()
+            .or_else(|| self.objects.poll_event().map(Event::Object))
+            .or_else(|| self.mail.has_events().then(|| self.next_mail_event())?)?;
         if matches!(event, Event::Enter(_) | Event::Exit(_)) && self.is_monitored() {
             self.reporter.note_event(self.clock(), &event);
         }
@@ -159,6 +164,7 @@ impl Peer {
             self.presence.card_due(),
             self.presence.exits_due(),
             self.mail.poll_timeout(),
+            self.objects.poll_timeout(),
             if self.is_monitored() { self.reporter.due_at() } else { Time::NEVER },
         ];
         timers.into_iter().fold(self.session.poll_timeout(), Time::min)

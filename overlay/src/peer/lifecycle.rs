@@ -7,6 +7,7 @@ use crate::{
     Event, JoinError, Position, Stats, Status, Time, World,
     bootstrap::Snapshot,
     discovery::{self, Input},
+    objects::Objects,
     transport::{CloseReason, LinkPolicy, LoaderFallback, Slot},
     util::Ticker,
 };
@@ -108,6 +109,7 @@ impl Peer {
         let (presence, mut net) = self.presence();
         presence.tick(&mut net, elapsed);
         self.dispatch_presence();
+        self.review_objects_soon();
         if let Some(status) = self.liveness.update(now, self.session.is_connected()) {
             tracing::debug!(?status, "status changed");
             self.events.push_back(Event::Status(status));
@@ -221,6 +223,9 @@ impl Peer {
 
     /// Passes its duties on, and makes its last report.
     fn hand_over(&mut self) {
+        if self.has_objects() {
+            self.with_objects(Objects::hand_over);
+        }
         self.discovery_inputs.push_back(Input::Leaving);
         self.dispatch();
         if self.is_monitored() {
@@ -235,6 +240,7 @@ impl Peer {
     }
 
     fn disconnect(&mut self) {
+        self.drop_objects();
         (self.discovery, self.ticker) = (None, Ticker::STOPPED);
         self.transport.leave(self.now, self.presence.own().dated_card());
         self.dispatch_transport();

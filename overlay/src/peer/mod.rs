@@ -6,6 +6,7 @@ mod inspection;
 mod lifecycle;
 mod liveness;
 mod mailing;
+mod objects;
 mod path_watch;
 #[cfg(feature = "published")]
 mod study;
@@ -25,6 +26,7 @@ use crate::{
     discovery::{Discovery, Input},
     identity::Identity,
     mail::Mail,
+    objects::Objects,
     presence::{LinkAccess, Presence},
     routing::Router,
     transport::Transport,
@@ -60,6 +62,7 @@ pub struct Peer {
     /// From joining until leaving.
     discovery: Option<Box<dyn Discovery>>,
     mail: Mail,
+    objects: Objects,
 
     discovery_inputs: VecDeque<Input>,
     events: VecDeque<Event>,
@@ -82,6 +85,7 @@ impl Peer {
             identity,
             session: Session::new(&settings, rng.random(), now),
             mail: Mail::new(rng.random()),
+            objects: Objects::new(id),
             reporter: Reporter::new(settings.kind, rng.random(), now),
             transport: Transport::new(id, &settings),
             presence: Presence::new(id, &settings),

@@ -60,6 +60,9 @@ impl Peer {
             self.reporter.note_move(self.clock(), self.position(), self.aoi());
         }
         self.note_place();
+        if self.has_objects() && !self.objects.is_idle() {
+            self.with_objects(crate::objects::Objects::handle_move);
+        }
         self.publish_if_due();
         self.dispatch();
         let is_aligned = self.discovery.is_some() && self.presence.policy().aligns_with_moves;

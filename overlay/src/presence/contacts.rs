@@ -78,7 +78,7 @@ impl Contacts {
     }
 
     /// The last version of an avatar that has left lately.
-    pub(super) fn tombstone(&self, id: PeerId) -> Option<u32> {
+    pub(crate) fn tombstone(&self, id: PeerId) -> Option<u32> {
         self.tombstones.get(&id).map(|tombstone| tombstone.last_version)
     }
 

@@ -64,6 +64,8 @@ pub(crate) enum PresenceEvent {
         version: u32,
         distance: f32,
     },
+    /// A contact has begun or ceased to know or to own objects.
+    ObjectFlags,
     /// An avatar is no contact any more.
     Forgotten(PeerId),
     LinkOpened(PeerId),
@@ -185,6 +187,14 @@ impl Presence {
     /// Sets a flag for this peer's next cards.
     pub(crate) fn advertise(&mut self, flag: Flag, on: bool) {
         self.own.set_flag(flag, on);
+    }
+
+    /// Sets a flag, and has every subscriber told soon if that changes it.
+    pub(crate) fn announce_flag(&mut self, flag: Flag, on: bool) {
+        if self.own.card().is(flag) != on {
+            self.own.restate_flag(flag, on);
+            self.subscribers.iter_mut().for_each(Subscriber::owe_next_card);
+        }
     }
 
     /// When [`Self::publish_card`] is next due.

@@ -158,6 +158,11 @@ impl OwnAvatar {
         self.card.set(flag, on);
     }
 
+    pub(super) fn restate_flag(&mut self, flag: Flag, on: bool) {
+        self.set_flag(flag, on);
+        self.restated = true;
+    }
+
     /// When the next card is due.
     pub(super) fn due(&self, policy: UpdatePolicy, is_relayed: impl FnOnce() -> bool) -> Time {
         let course = self.course();
@@ -211,7 +216,8 @@ impl OwnAvatar {
             self.recent_steps = Vec2::ZERO;
         }
         self.track = Track { location, course: self.card.course(world, now) };
-        is_jump || aoi > before.aoi() || step > before.margin().max(0.4 * aoi)
+        let has_widened = aoi > before.aoi() || (location.is_widened() && !before.is_widened());
+        is_jump || has_widened || step > before.margin().max(0.4 * aoi)
     }
 
     fn update_top_speed(&mut self, now: Time, world: &World, step: f32) {

@@ -80,6 +80,11 @@ impl Subscriber {
         self.held = true;
     }
 
+    /// The next card says something that cannot be predicted.
+    pub(super) fn owe_next_card(&mut self) {
+        self.maybe_in_sight = true;
+    }
+
     fn can_predict(&self, reckoning: DeadReckoning, update: &Candidate, viewer: Option<&Track>) -> bool {
         let may = self.interest == Interest::Course || (self.interest == Interest::Viewer && viewer.is_some());
         may && !self.maybe_in_sight && reckoning.suffices(&self.sent_course, update.subject, viewer, !update.is_own)

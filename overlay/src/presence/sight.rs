@@ -105,6 +105,10 @@ impl Presence {
         let contact = &mut self.contacts[index];
         let has_moved = card.at() != contact.card.at() || card.pose() != contact.card.pose();
         let old_profile = contact.card.profile();
+        if card.differs_on_objects(&contact.card) {
+            contact.subscribers.iter_mut().for_each(super::Subscriber::owe_next_card);
+            self.events.push_back(PresenceEvent::ObjectFlags);
+        }
         contact.replace_card(&self.world, card, made_at);
         self.note_card(net, index, old_profile, has_moved);
     }

@@ -66,7 +66,7 @@ impl Links {
     }
 
     /// `None` if the link has closed.
-    pub(super) fn still_held(&self, slot: Slot) -> Option<Slot> {
+    pub(crate) fn still_held(&self, slot: Slot) -> Option<Slot> {
         self.slots.contains_key(slot).then_some(slot)
     }
 

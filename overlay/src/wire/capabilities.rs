@@ -21,7 +21,7 @@ impl Capabilities {
     pub const MULTICAST: Self = Self(8);
     /// A peer enforces the loader's orders and takes announcements.
     pub const MODERATION: Self = Self(16);
-    /// A peer shares objects. A loader names the world's rules for them.
+    /// A peer shares objects. A loader names this if its rules for them are not the default, and then states those.
     pub const OBJECTS: Self = Self(32);
     /// Only a loader names this, for a world with a directory.
     pub const DIRECTORY: Self = Self(64);

@@ -55,6 +55,10 @@ pub(crate) enum Flag {
     NoMargin = 4,
     /// It has not moved since its last card.
     Still = 8,
+    /// It knows objects near it, and watches far enough to meet everyone else who sees them.
+    Wide = 16,
+    /// It owns objects, or lately did, so its inventory is worth following.
+    Keeper = 32,
 }
 
 /// How long peers have held a card since its avatar made it.
@@ -129,6 +133,11 @@ impl Card {
         self.flags & flag as u8 != 0
     }
 
+    /// Whether it says anything else about objects than `other` does.
+    pub(crate) fn differs_on_objects(&self, other: &Self) -> bool {
+        (self.flags ^ other.flags) & (Flag::Wide as u8 | Flag::Keeper as u8) != 0
+    }
+
     pub(crate) fn pose(&self) -> &[u8] {
         self.extras().map_or(&[], |extras| &extras.pose)
     }
@@ -145,7 +154,8 @@ impl Card {
     pub(crate) fn location(&self, world: &World) -> Location {
         let aoi = self.extras().and_then(|extras| extras.aoi).unwrap_or(world.aoi as f32);
         let location = Location::new(self.at, aoi, self.speed(world));
-        if self.is(Flag::NoMargin) { location.without_margin() } else { location }
+        let location = if self.is(Flag::NoMargin) { location.without_margin() } else { location };
+        if self.is(Flag::Wide) { location.widened() } else { location }
     }
 
     pub(crate) fn course(&self, world: &World, made_at: Time) -> Course {

@@ -68,6 +68,7 @@ pub enum ToLoaderExtension {
         to: PeerId,
         parcel: ByteBuf,
     },
+    Store(super::store::ToStore),
 }
 
 /// Roughly where a peer is. It may follow the `Hello` at once, before the peer knows the world's defaults.
@@ -150,6 +151,7 @@ pub enum ToPeerExtension {
         from: PeerId,
         parcel: ByteBuf,
     },
+    Store(super::store::FromStore),
 }
 
 /// Goes to a peer that asked to meet those nearby and to each of them, so that both ends open a link at once.

@@ -19,6 +19,7 @@ mod packet;
 pub mod report;
 mod signal;
 mod skippable;
+pub mod store;
 
 pub use capabilities::Capabilities;
 pub(crate) use card::{Age, Card, Flag};

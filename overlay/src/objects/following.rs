@@ -1,0 +1,155 @@
+//! The inventories of other keepers. Each comes over the link that its keeper's cards come over.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    Surroundings,
+    inventory::{Inventory, Trust},
+    record::ObjectFrame,
+};
+use crate::{
+    PeerId, Refusal, Time,
+    limits::MAX_POSE,
+    transport::Slot,
+    util::SmallMap,
+    wire::{Capabilities, Flag, store::spot_fits},
+};
+
+/// The most records in one inventory, and in all.
+pub(super) const MAX_INVENTORY: usize = 2048;
+const MAX_ITEMS: usize = 16_384;
+/// How long to wait before asking a source again that had nothing to give.
+const RETRY_DELAY: Duration = Duration::from_millis(400);
+/// An inventory is followed this long for a keeper whose card does not say yet that it is one.
+const FLAG_TIMEOUT: Duration = Duration::from_secs(4);
+
+struct Followed {
+    inventory: Inventory,
+    source: Option<Slot>,
+    /// What the source was last told.
+    relays: bool,
+    ask_at: Time,
+    wanted_until: Time,
+}
+
+#[derive(Default)]
+pub(super) struct Following {
+    keepers: SmallMap<PeerId, Followed>,
+    /// Counted at each review, and raised by each record since.
+    items: usize,
+}
+
+impl Following {
+    pub(super) fn get(&self, keeper: PeerId) -> Option<&Inventory> {
+        self.keepers.get(&keeper).map(|followed| &followed.inventory)
+    }
+
+    pub(super) fn get_mut(&mut self, keeper: PeerId) -> Option<&mut Inventory> {
+        self.keepers.get_mut(&keeper).map(|followed| &mut followed.inventory)
+    }
+
+    pub(super) fn inventories(&mut self) -> impl Iterator<Item = (PeerId, &mut Inventory)> {
+        self.keepers.iter_mut().map(|(&keeper, followed)| (keeper, &mut followed.inventory))
+    }
+
+    /// Follows `keeper` for a while, if it is a contact.
+    pub(super) fn want(&mut self, cx: &mut Surroundings, keeper: PeerId) -> Option<&mut Inventory> {
+        cx.presence.contacts().find(keeper)?;
+        let inventory = Inventory::new(keeper);
+        let new = || Followed { inventory, source: None, relays: false, ask_at: cx.now, wanted_until: cx.now };
+        let followed = self.keepers.get_or_insert_with(keeper, new);
+        followed.wanted_until = cx.now + FLAG_TIMEOUT;
+        followed.fit_source(cx, keeper);
+        Some(&mut followed.inventory)
+    }
+
+    /// Follows the contacts that are keepers, each at its feed's source. Returns the keepers that are contacts no more.
+    pub(super) fn review(&mut self, cx: &mut Surroundings) -> Vec<PeerId> {
+        let (contacts, mut lost) = (cx.presence.contacts(), Vec::new());
+        for contact in contacts.iter().filter(|contact| contact.card().is(Flag::Keeper)) {
+            self.want(cx, contact.id());
+        }
+        self.items = 0;
+        self.keepers.retain(|&keeper, followed| {
+            followed.inventory.retain_followers(&|slot| cx.transport.links().still_held(slot).is_some());
+            let is_contact = contacts.find(keeper).is_some();
+            if is_contact && (cx.now < followed.wanted_until || followed.inventory.has_followers()) {
+                followed.fit_source(cx, keeper);
+                self.items += followed.inventory.len();
+                return true;
+            }
+            lost.extend((!is_contact).then_some(keeper));
+            followed.source.map(|slot| cx.send(slot, &ObjectFrame::Unfollow(keeper)));
+            followed.inventory.end(cx);
+            false
+        });
+        lost
+    }
+
+    /// Takes a frame from a keeper's source. Returns the keeper and the object if it has news of one.
+    pub(super) fn handle_news(
+        &mut self,
+        cx: &mut Surroundings,
+        slot: Slot,
+        frame: ObjectFrame,
+    ) -> Result<Option<(PeerId, Arc<str>)>, Refusal> {
+        let keeper = match &frame {
+            ObjectFrame::Record(signed) => signed.attestation.author(),
+            &ObjectFrame::Motion { keeper, .. } | &ObjectFrame::Forget { keeper, .. } => keeper,
+            &ObjectFrame::Unavailable(keeper) => keeper,
+            _ => return Ok(None),
+        };
+        let Some(followed) = self.keepers.get_mut(&keeper).filter(|followed| followed.source == Some(slot)) else {
+            return Ok(None);
+        };
+        let (inventory, world) = (&mut followed.inventory, cx.presence.world());
+        match frame {
+            ObjectFrame::Record(signed) if signed.record.content.fits(world) => {
+                let (id, link) = (signed.record.content.id.clone(), &cx.transport.links()[slot]);
+                if inventory.get(&id).is_none() {
+                    if inventory.len() >= MAX_INVENTORY || self.items >= MAX_ITEMS {
+                        return Err(Refusal::ObjectLimit);
+                    }
+                    self.items += 1;
+                }
+                let is_first_hand = link.peer() == keeper && !link.is_via_loader() && !link.is_unproven();
+                inventory.put(cx.now, signed, if is_first_hand { Trust::Good } else { Trust::Unchecked(cx.now) });
+                return Ok(Some((keeper, id)));
+            }
+            ObjectFrame::Motion { serial, motion, .. }
+                if spot_fits(world, motion.at) && motion.pose.len() <= MAX_POSE =>
+            {
+                return Ok(inventory.put_motion(serial, motion).map(|id| (keeper, id)));
+            }
+            ObjectFrame::Forget { serial, .. } => inventory.retain(cx.now, &mut |item| item.serial() != serial),
+            ObjectFrame::Unavailable(_) => {
+                (followed.source, followed.ask_at) = (None, cx.now + RETRY_DELAY);
+                inventory.doubt(cx.now);
+            }
+            _ => return Err(Refusal::ForgedObject),
+        }
+        Ok(None)
+    }
+
+    /// Tells a keeper's source at once if this peer has begun to relay.
+    pub(super) fn note_followers(&mut self, cx: &mut Surroundings, keeper: PeerId) {
+        self.keepers.get_mut(&keeper).into_iter().for_each(|followed| followed.fit_source(cx, keeper));
+    }
+}
+
+impl Followed {
+    fn fit_source(&mut self, cx: &mut Surroundings, keeper: PeerId) {
+        let upstream = cx.presence.contacts().find(keeper).and_then(|contact| contact.upstream());
+        let source = upstream.filter(|&slot| cx.transport.links()[slot].can(Capabilities::OBJECTS));
+        let relays = self.inventory.has_followers();
+        if source != self.source && cx.now >= self.ask_at {
+            self.source.map(|old| cx.send(old, &ObjectFrame::Unfollow(keeper)));
+            source.map(|new| cx.send(new, &ObjectFrame::Follow { keeper, relays }));
+            self.inventory.doubt(cx.now);
+            self.source = source;
+        } else if relays != self.relays {
+            self.source.map(|slot| cx.send(slot, &ObjectFrame::SetRelays { keeper, relays }));
+        }
+        self.relays = relays;
+    }
+}

@@ -1,0 +1,110 @@
+//! Who owns an object next, when its owner walks off or goes.
+
+use std::time::Duration;
+
+use super::{
+    Surroundings,
+    keeping::Keeping,
+    replica::{Custody, Replica},
+    viewpoint::Viewpoint,
+};
+use crate::{
+    PeerId, Time,
+    presence::Contact,
+    wire::{Flag, store::Spot},
+};
+
+/// Of those who see an orphan, each waits this long for every nearer one to inherit it.
+const TURN: Duration = Duration::from_millis(800);
+/// An object that only the store has told of waits this long, for its owner to speak.
+const STORED_WAIT: Duration = Duration::from_millis(300);
+/// After an arrival, a jump or a break, it takes this long to meet the owners of what is near.
+const SETTLING_TIME: Duration = Duration::from_millis(2500);
+/// A peer that has lost every link and the loader at once is probably the one who is cut off.
+const CUT_OFF_WAIT: Duration = Duration::from_secs(15);
+/// A review that comes this late follows a pause of the event loop.
+const PAUSE: Duration = Duration::from_millis(1200);
+/// An owner keeps an object at least this long, and beyond its reach for as long as it moves it.
+const MIN_TENURE: Duration = Duration::from_millis(500);
+const IDLE_AFTER: Duration = Duration::from_secs(1);
+
+/// Whether this peer knows its surroundings well enough to take what seems to have no owner.
+#[derive(Default)]
+pub(super) struct Succession {
+    last: Option<(Time, Spot)>,
+    /// When it last had a link or the loader, or a neighbour said goodbye.
+    in_touch_at: Time,
+    is_cut_off: bool,
+    settled_at: Time,
+}
+
+impl Succession {
+    /// Call at each review. `has_goodbye` if a keeper has just left and said so.
+    pub(super) fn observe(&mut self, cx: &Surroundings, has_goodbye: bool) {
+        let (now, links) = (cx.now, cx.transport.links());
+        let is_in_touch = cx.session.is_connected() || links.usable(now).next().is_some();
+        let is_steady = self.last.is_some_and(|(at, spot)| now - at < PAUSE && cx.view.sees(spot, false));
+        if !is_steady || (is_in_touch && self.is_cut_off) {
+            self.settled_at = now + SETTLING_TIME;
+        }
+        if is_in_touch {
+            self.in_touch_at = now;
+        } else if has_goodbye {
+            self.in_touch_at = now - CUT_OFF_WAIT;
+        }
+        // The loader names others in its welcome, and the peer dials them at once.
+        if cx.session.is_connected() && links.len() == 0 && self.last.is_some() && !self.is_cut_off {
+            self.settled_at = self.settled_at.min(now);
+        }
+        (self.last, self.is_cut_off) = (Some((now, cx.view.at())), !is_in_touch);
+    }
+
+    pub(super) fn is_settled(&self, now: Time) -> bool {
+        self.last.is_some() && now >= self.settled_at
+    }
+
+    /// Whether it is this peer's turn to inherit an object, if that has no owner.
+    pub(super) fn is_heir(&self, cx: &Surroundings, replica: &Replica) -> bool {
+        let (&Custody::Nobody(orphaned_at), Some(entered_at)) = (replica.custody(), replica.entered_at()) else {
+            return false;
+        };
+        let first_turn = orphaned_at.max(entered_at).max(self.settled_at)
+            + if replica.epoch() == 0 && replica.content().persistent { STORED_WAIT } else { Duration::ZERO };
+        if cx.now < first_turn || (self.is_cut_off && cx.now < self.in_touch_at + CUT_OFF_WAIT) {
+            return false;
+        }
+        let turns = (cx.now - first_turn).as_millis() as usize / TURN.as_millis() as usize;
+        nearer_viewers(cx, replica.content().at).nth(turns).is_none()
+    }
+
+    /// Whether a claim to an object that has no owner need not wait: this peer is its heir, or nobody sees it.
+    pub(super) fn may_take(&self, cx: &Surroundings, replica: &Replica) -> bool {
+        let is_first = || self.is_settled(cx.now) && nearer_viewers(cx, replica.content().at).next().is_none();
+        self.is_heir(cx, replica) || is_first()
+    }
+
+    /// Passes an own object on if it is out of sight and someone else sees it, and lets it go if it is out of reach.
+    pub(super) fn walk_off(cx: &mut Surroundings, keeping: &mut Keeping, replica: &mut Replica) {
+        let (at, now) = (replica.content().at, cx.now);
+        let Custody::Own(tenure) = replica.custody() else { return };
+        if cx.view.sees(at, true) || now < tenure.since + MIN_TENURE || !keeping.has_spare_signatures(now) {
+            return;
+        }
+        let heir = nearer_viewers(cx, at).reduce(|one, other| if other < one { other } else { one }).map(|(_, id)| id);
+        if heir.is_some() || (!cx.view.reaches(at) && now >= tenure.edited_at + IDLE_AFTER) {
+            keeping.pass_on(cx, replica, heir);
+        }
+    }
+}
+
+/// The contacts who share objects, see `at`, and come before this peer. All go by cards, so that all agree.
+fn nearer_viewers(cx: &Surroundings, at: Spot) -> impl Iterator<Item = (f32, PeerId)> {
+    let own = (Viewpoint::from(*cx.presence.own().location()).distance(at), cx.own);
+    let sees_it = cx.view.sees(at, true);
+    let place = move |contact: &Contact| {
+        let view = Viewpoint::from(*contact.location());
+        let is_fit = contact.card().is(Flag::Wide) && !contact.is_stalled() && view.sees(at, false);
+        Some((view.distance(at), contact.id())).filter(|&theirs| is_fit && (!sees_it || theirs < own))
+    };
+    cx.presence.contacts().iter().filter_map(place)
+}
