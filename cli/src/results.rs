@@ -81,16 +81,21 @@ impl fmt::Display for Results {
         row(f, "messages a move", [number(summary.messages_per_move, 1)])?;
         row(f, "links opened", [summary.links_opened])?;
         row(f, "supernodes", [summary.supernodes])?;
+        if let Some(chatter) = summary.chatter {
+            row(f, "chatter delivered", [number(chatter.delivered, 6)])?;
+        }
 
         writeln!(f)?;
         row(f, "milliseconds", ["mean", "p50", "p95", "p99"])?;
-        for (label, Quantiles { mean, p50, p95, p99 }) in [
+        let delays = [
             ("ASR", summary.asr_ms),
             ("awareness delay", summary.awareness_delay_ms),
             ("arrival delay", summary.arrival_delay_ms),
             ("staleness", summary.staleness_ms),
             ("  on direct links", figures.direct_staleness.quantiles()),
-        ] {
+        ];
+        let chatter = summary.chatter.map(|chatter| ("chatter delay", chatter.delay_ms));
+        for (label, Quantiles { mean, p50, p95, p99 }) in delays.into_iter().chain(chatter) {
             row(f, label, [mean, p50, p95, p99].map(|value| number(value, 1)))?;
         }
 

@@ -88,6 +88,7 @@ fn configure(args: &Args) -> anyhow::Result<Config> {
         arrival_hints: !args.network.no_arrival_hints,
         workload: args.workload.workload(),
         plan: Some(plan),
+        chatter: args.workload.chatter,
         peer: args.peer.settings(),
         network: args.network.network(),
         uplinks: args.network.uplinks()?,

@@ -48,6 +48,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         peer: Settings { world, token, ..peer.settings() },
         update_cost: peer.update_cost,
         hybrid: transport == TransportKind::Hybrid,
+        chatter: workload.chatter,
         scoring: output.scoring(),
     };
     let mut stop = tokio::spawn(stop::requested()?);

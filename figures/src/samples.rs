@@ -58,6 +58,11 @@ impl Samples {
         self.micros.len()
     }
 
+    /// How many are at most `limit`, to three digits.
+    pub fn count_within(&self, limit: Duration) -> u64 {
+        self.micros.count_between(0, limit.min(LONGEST).as_micros() as u64)
+    }
+
     /// Their mean.
     pub fn mean_ms(&self) -> Option<f64> {
         (self.count() > 0).then(|| (self.sum as f64 / self.count() as f64).round() / 1e3)

@@ -88,6 +88,15 @@ impl From<&Tally> for Iteration {
     }
 }
 
+/// What became of the messages that avatars broadcast.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct ChatterSummary {
+    /// The share that arrived, of one copy for each avatar that the sender listed.
+    pub delivered: Option<f64>,
+    /// From the broadcast until a receiver's application has it.
+    pub delay_ms: Quantiles,
+}
+
 /// The figures of a run or a window, at the first of the graces. A figure is `None` where nothing was measured.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -120,6 +129,9 @@ pub struct Summary {
     pub messages_per_move: Option<f64>,
     /// Peers that serve a region at the end.
     pub supernodes: usize,
+    /// Only in a run with chatter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chatter: Option<ChatterSummary>,
     /// One row for each period of a run. A live window has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub iterations: Option<Vec<Iteration>>,
@@ -146,6 +158,7 @@ impl Summary {
             links_opened: total(|cost| cost.links_opened).div_ceil(2),
             messages_per_move: ratio(total(|cost| cost.sent) as f64, total(|cost| cost.moves) as f64),
             supernodes: costs.iter().filter(|cost| cost.supernode).count(),
+            chatter: None,
             iterations: None,
         }
     }

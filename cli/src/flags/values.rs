@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
-use nearmesh_overlay::Time;
-use nearmesh_sim::Uplink;
+use nearmesh_overlay::{Time, limits::MAX_MESSAGE};
+use nearmesh_sim::{Chatter, Uplink};
 
 const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -59,6 +59,15 @@ pub(crate) fn uplink(text: &str) -> Result<Uplink, String> {
     let share = within(0.0..=1.0)(share).map_err(|error| format!("{error} before the @"))?;
     let kbps = within(1.0..=1e9)(kbps).map_err(|error| format!("{error} after the @, in kbit/s"))?;
     Ok(Uplink { share, kbps })
+}
+
+/// `HZ@BYTES`.
+pub(crate) fn chatter(text: &str) -> Result<Chatter, String> {
+    let (hz, bytes) = text.split_once('@').ok_or("expected a rate and a size in bytes, such as 5@200")?;
+    let hz = within(0.0001..=1000.0)(hz).map_err(|error| format!("{error} before the @, in messages a second"))?;
+    let bytes =
+        within(Chatter::MIN_BYTES..=MAX_MESSAGE)(bytes).map_err(|error| format!("{error} after the @, in bytes"))?;
+    Ok(Chatter::unreliable(hz, bytes))
 }
 
 /// `F@T`.

@@ -3,10 +3,10 @@
 use std::{fs::File, path::PathBuf, time::Duration};
 
 use nearmesh_overlay::{World, limits::MAX_EXTENT};
-use nearmesh_sim::{Columns, Distribution, MAX_AVATARS, Pattern, Plan, Recording, Workload};
+use nearmesh_sim::{Chatter, Columns, Distribution, MAX_AVATARS, Pattern, Plan, Recording, Workload};
 use tracing::warn;
 
-use super::values::{period, within};
+use super::values::{chatter, period, within};
 use crate::WrongCall;
 
 #[derive(clap::Args)]
@@ -33,6 +33,9 @@ pub(crate) struct WorkloadFlags {
     /// Decides all that is drawn at random
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = within(0..=u64::MAX))]
     seed: u64,
+    /// Each avatar broadcasts this many unreliable messages a second, of this size, such as 5@200
+    #[arg(long, value_name = "HZ@BYTES", value_parser = chatter)]
+    pub(crate) chatter: Option<Chatter>,
     /// Replay a table with the columns t, id, x, y and perhaps z and aoi. An avatar joins at its first row, moves at
     /// each later one and quits after its last
     #[arg(long, value_name = "FILE")]

@@ -44,6 +44,16 @@ fn an_uplink_that_nobody_has_changes_nothing_and_a_slow_one_adds_delay() {
 }
 
 #[test]
+fn chatter_is_in_the_summary_only_when_asked_for() {
+    let desk = Desk::new();
+    let (quiet, chatty) = (desk.summary(SMALL), desk.summary(&format!("{SMALL} --chatter 2@100")));
+    assert!(quiet.get("chatter").is_none());
+    assert_eq!(serde_json::from_value::<Summary>(quiet).unwrap().chatter, None);
+    assert!(number(&chatty["chatter"]["delivered"]) > 0.99, "{chatty}");
+    assert!((30.0..100.0).contains(&number(&chatty["chatter"]["delay_ms"]["p50"])), "{chatty}");
+}
+
+#[test]
 fn the_command_of_a_config_replays_it() {
     let mut config = Config::default();
     (config.world.size, config.workload.peers, config.workload.iterations, config.workload.seed) = (50.0, 20, 30, 7);

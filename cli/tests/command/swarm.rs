@@ -15,10 +15,11 @@ fn a_swarm_sees_itself_over_either_transport_and_ignores_the_bots() {
     let desk = Desk::new();
     let (loader, url) = serve(&desk, "--bots 2");
     for transport in ["webrtc", "hybrid"] {
-        let workload = "--peers 6 --iterations 10 --period 300ms --grace 2";
+        let workload = "--peers 6 --iterations 10 --period 300ms --grace 2 --chatter 5@200";
         let summary = desk.summary(&format!("swarm --server {url} {workload} --transport {transport} --trace t.jsonl"));
         assert_eq!((&summary["transport"], number(&summary["peers"])), (&transport.into(), 6.0));
         assert!(number(&summary["awareness"]) > 0.9, "{summary}");
+        assert!(number(&summary["chatter"]["delivered"]) > 0.9, "{summary}");
         assert!(number(&summary["direct_staleness_ms"]["p50"]) >= 0.0);
         assert_eq!(desk.events("t.jsonl", "move").len(), 60);
         assert!(desk.events("t.jsonl", "enter").iter().all(|enter| enter["other"].as_str().unwrap() < "6"));

@@ -4,7 +4,7 @@ use std::{ops::Range, path::Path, time::Duration};
 
 use nearmesh_overlay::{Budgets, Settings, Time, World};
 
-use crate::{Fault, Outcome, Plan, Scoring, Simulation, Workload};
+use crate::{Chatter, Fault, Outcome, Plan, Scoring, Simulation, Workload};
 
 /// The paths between peers, and between each of them and the loader.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -104,6 +104,8 @@ pub struct Config {
     pub workload: Workload,
     /// Scripts to follow instead of the workload.
     pub plan: Option<Plan>,
+    /// What the avatars broadcast. Default nothing.
+    pub chatter: Option<Chatter>,
     /// Every peer's shedding, budgets and mechanisms. Positions and AOIs come from the scripts.
     pub peer: Settings,
     /// The paths between them.
@@ -129,6 +131,7 @@ impl Default for Config {
             arrival_hints: true,
             workload: Workload::default(),
             plan: None,
+            chatter: None,
             peer: Settings::default(),
             network: Network::default(),
             uplinks: Vec::new(),
@@ -159,7 +162,7 @@ impl Config {
     }
 
     /// The command that runs the same, for a failing test to print. What has no flag is left out: a plan, mechanisms,
-    /// CPU costs other than the update's, and faults other than the mixed ones.
+    /// reliable chatter, CPU costs other than the update's, and faults other than the mixed ones.
     pub fn command(&self) -> String {
         let Workload { peers, distribution, pattern, period, step, iterations, .. } = self.workload;
         let step = step.map(|step| format!(" --step {step}")).unwrap_or_default();
@@ -192,6 +195,7 @@ impl Config {
             format!("--peers-per-cpu {} --grace {}", cpu.peers, self.scoring.graces[0]),
         ];
         flags.extend((!self.arrival_hints).then(|| "--no-arrival-hints".into()));
+        flags.extend(self.chatter.map(|Chatter { hz, bytes, .. }| format!("--chatter {hz}@{bytes}")));
         flags.extend(self.uplinks.iter().map(|Uplink { share, kbps }| format!("--uplink {share}@{kbps}")));
         flags.extend(self.scoring.after.map(|after| format!("--after {}", instant(after))));
         if let Some(during) = &self.mixed_faults {

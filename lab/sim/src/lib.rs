@@ -16,6 +16,7 @@
 //! ```
 
 pub mod benchmark;
+mod chatter;
 mod config;
 mod fault;
 mod movement;
@@ -26,10 +27,11 @@ mod simulation;
 mod streams;
 mod workload;
 
+pub use chatter::Chatter;
 pub use config::{Config, Cpu, Network, Uplink};
 pub use fault::Fault;
 pub use movement::{Columns, MovementError, Recording};
-pub use record::{Figures, Outcome, Recorder, Scoring, TraceSink};
+pub use record::{ChatterFigures, ChatterLedger, Figures, Outcome, Recorder, Scoring, TraceSink};
 pub use script::{MAX_AVATARS, Plan, Script, Waypoint, seconds};
 pub use simulation::{Simulation, Traffic, UplinkUsage};
 pub use workload::{Distribution, Pattern, Workload};

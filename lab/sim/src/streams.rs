@@ -6,3 +6,4 @@ pub(crate) const MIXED_FAULTS: u64 = 2;
 pub(crate) const VIEWS: u64 = 3;
 pub(crate) const UPLINKS: u64 = 4;
 pub(crate) const SCENES: u64 = 5;
+pub(crate) const CHATTER: u64 = 6;

@@ -1,6 +1,7 @@
 //! Many real nearmesh peers in one process: a measured [`Swarm`], and [`bots`] that populate a world.
 
 mod bots;
+mod chatting;
 mod machine;
 mod member;
 mod runner;
@@ -10,7 +11,7 @@ use std::{ops::ControlFlow, time::Duration};
 use nearmesh::{JoinError, MoveError, World, internal};
 use nearmesh_figures::Iteration;
 use nearmesh_overlay::{Settings, Time};
-use nearmesh_sim::{Outcome, Plan, Scoring, TraceSink};
+use nearmesh_sim::{Chatter, Outcome, Plan, Scoring, TraceSink};
 
 pub use self::{bots::bots, machine::Machine};
 use crate::runner::Runner;
@@ -26,6 +27,8 @@ pub struct Swarm {
     pub update_cost: Duration,
     /// Whether its peers link to each other through memory, and use WebRTC only with everyone else.
     pub hybrid: bool,
+    /// What its avatars broadcast, always unreliably.
+    pub chatter: Option<Chatter>,
     /// How the figures are scored.
     pub scoring: Scoring,
 }

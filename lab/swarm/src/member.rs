@@ -19,6 +19,8 @@ pub(crate) enum Observation {
     Joined(Result<(), JoinError>),
     Enter(PeerId),
     Exit(PeerId),
+    /// A message that may be the chatter with this number.
+    Message(PeerId, u32),
 }
 
 /// When, at which peer, and what.
@@ -56,7 +58,7 @@ pub(crate) fn start(
     number: usize,
     place: Waypoint,
 ) -> Result<Peer, JoinError> {
-    let (notes, update_cost) = (journal.clone(), swarm.update_cost);
+    let (notes, update_cost, chatter) = (journal.clone(), swarm.update_cost, swarm.chatter);
     let on_event = move |event| match event {
         Event::Enter(avatar) => {
             notes.add(number, Observation::Enter(avatar.id));
@@ -64,6 +66,11 @@ pub(crate) fn start(
         }
         Event::Update(_) => burn(update_cost),
         Event::Exit(avatar) => notes.add(number, Observation::Exit(avatar.id)),
+        Event::Message { from, data } => {
+            if let Some(message) = chatter.and_then(|chatter| chatter.number_of(data.as_bytes())) {
+                notes.add(number, Observation::Message(from, message));
+            }
+        }
         _ => {}
     };
     let settings = Settings { position: Some(place.position), aoi: place.aoi, ..swarm.peer.clone() };

@@ -15,6 +15,7 @@ use tracing::info;
 
 use crate::{
     Failure, Report, Stage, Swarm,
+    chatting::Chatting,
     machine::Cores,
     member::{self, Journal, Observation},
 };
@@ -68,6 +69,7 @@ pub(crate) struct Runner {
     agenda: BinaryHeap<Reverse<(Time, usize)>>,
     journal: Journal,
     recorder: Recorder,
+    chatting: Option<Chatting>,
     cores: Cores,
     departures: JoinSet<()>,
 }
@@ -79,6 +81,7 @@ impl Runner {
         Self {
             // No seed makes a real run repeatable, so any will do for the views.
             recorder: Recorder::new(&world, &plan, &swarm.scoring, 0, trace),
+            chatting: None,
             hub: swarm.hybrid.then(Hub::default),
             swarm,
             world,
@@ -106,7 +109,10 @@ impl Runner {
     pub(crate) fn run(mut self, mut watch: impl FnMut(Stage) -> ControlFlow<()>) -> Report {
         let halt = self.run_plan(&mut watch).err();
         self.read_peers();
-        let (machine, outcome) = (self.cores.read(), self.recorder.finish(self.now));
+        let (machine, mut outcome) = (self.cores.read(), self.recorder.finish(self.now));
+        if let Some(chatting) = self.chatting {
+            chatting.ledger.finish(self.now, &mut outcome);
+        }
         for (peer, _) in self.members.into_iter().filter_map(|member| member.peer) {
             self.departures.spawn(peer.leave());
         }
@@ -125,6 +131,7 @@ impl Runner {
             self.recorder.reschedule(self.now, self.on_run_clock(self.end));
         }
         (0..self.members.len()).for_each(|number| self.plan_next_step(number));
+        self.chatting = self.swarm.chatter.map(|chatter| Chatting::new(chatter, self.members.len(), self.now));
         let end = self.on_run_clock(self.end);
         let length = if end == Time::NEVER { end } else { Time::ZERO + (end - self.alignment.1) };
         self.stage = Stage::Moving { now: Time::ZERO, end: length, newest: None };
@@ -174,7 +181,8 @@ impl Runner {
         loop {
             self.catch_up()?;
             let (cut, view) = (self.recorder.next_cut(), self.recorder.next_view());
-            let next = cut.min(view).min(self.next_watch).min(limit);
+            let chat = self.chatting.as_ref().map_or(Time::NEVER, Chatting::due);
+            let next = cut.min(view).min(chat).min(self.next_watch).min(limit);
             if next > self.now {
                 thread::sleep(next - self.now);
             } else if next == limit {
@@ -183,6 +191,8 @@ impl Runner {
                 self.cut();
             } else if next == view {
                 self.take_view();
+            } else if next == chat {
+                self.chat();
             } else {
                 self.report(watch)?;
             }
@@ -206,6 +216,12 @@ impl Runner {
             let (other, kind): (_, fn(u64) -> EventKind) = match note {
                 Observation::Enter(other) => (other, EventKind::Enter),
                 Observation::Exit(other) => (other, EventKind::Exit),
+                Observation::Message(from, message) => {
+                    if let Some(chatting) = self.chatting.as_mut().filter(|_| self.numbers.contains_key(&from)) {
+                        chatting.ledger.note_arrival(at, number, message);
+                    }
+                    continue;
+                }
                 // An avatar with a short life may have quit before it got in.
                 Observation::Joined(Err(error)) if self.members[number].peer.is_some() => {
                     return Err(EarlyStop::Failed(Failure::Join(self.members[number].script.name.clone(), error)));
@@ -277,6 +293,15 @@ impl Runner {
             && let Some(shown) = internal::avatar(peer, *id)
         {
             self.recorder.view(self.now, observer, other, &shown);
+        }
+    }
+
+    fn chat(&mut self) {
+        if let Some(chatting) = &mut self.chatting
+            && let Some((peer, _)) = &self.members[chatting.take_turn(self.now)].peer
+        {
+            let receivers = peer.nearby().into_iter().filter_map(|avatar| self.numbers.get(&avatar.id).copied());
+            chatting.broadcast(self.now, peer, receivers, self.recorder.is_counting());
         }
     }
 

@@ -1,5 +1,6 @@
 //! Turns what applications do and see into a trace and figures, for the simulator and the swarm alike.
 
+mod chatter;
 mod listing;
 mod outcome;
 
@@ -13,7 +14,10 @@ use nearmesh_figures::{Event, EventKind, Iteration, PeerCost, Rules, Scorer, Sum
 use nearmesh_overlay::{Avatar, Method, Stats, Time, World};
 
 use self::listing::Listings;
-pub use self::outcome::{Figures, Outcome};
+pub use self::{
+    chatter::{ChatterFigures, ChatterLedger},
+    outcome::{Figures, Outcome},
+};
 use crate::Plan;
 
 /// Where a trace goes.
@@ -229,7 +233,7 @@ impl Recorder {
         let name = |id: u64| self.names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
         let miss = self.total.tally.scores[0].longest_miss;
         let longest_miss = miss.map(|miss| (miss.seconds, miss.t, [miss.id, miss.other].map(name)));
-        Outcome { summary, figures: self.total, costs, longest_miss, trace_error }
+        Outcome { summary, figures: self.total, costs, chatter: None, longest_miss, trace_error }
     }
 
     fn collect(&mut self, now: Time) {

@@ -4,6 +4,8 @@ use std::{io, ops::AddAssign, time::Duration};
 
 use nearmesh_figures::{PeerCost, Samples, Score, Summary, Tally};
 
+use super::ChatterFigures;
+
 /// Views of avatars that are farther away count as this many metres.
 const FARTHEST: usize = 100;
 
@@ -16,6 +18,8 @@ pub struct Outcome {
     pub figures: Figures,
     /// What each peer spent that was there while the figures counted.
     pub costs: Vec<PeerCost>,
+    /// More about the chatter, if there was any.
+    pub chatter: Option<ChatterFigures>,
     /// The longest miss at the first grace: its length and start in seconds, and the names of observer and avatar.
     pub longest_miss: Option<(f64, f64, [String; 2])>,
     /// Why the trace is incomplete, if it is.

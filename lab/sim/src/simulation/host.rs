@@ -27,6 +27,8 @@ pub(super) enum HostInput {
     Join,
     Rejoin,
     Move,
+    /// With the time for which it was planned.
+    Chat(Time),
     Quit,
     /// Does nothing itself. Like every task, it is followed by a drain of the inbox.
     Drain,
@@ -107,6 +109,7 @@ impl Simulation {
             HostInput::Join => self.join(number),
             HostInput::Rejoin => self.start_peer(number),
             HostInput::Move => self.move_on(number),
+            HostInput::Chat(due) => self.chat(number, due),
             HostInput::Quit => self.quit(number),
             input => return self.now + self.pass_to_peer(number, input),
         }
@@ -229,6 +232,7 @@ impl Simulation {
             match event {
                 Event::Enter(_) | Event::Update(_) => now += self.costs.update,
                 Event::Exit(_) => {}
+                _ if self.chatting.as_mut().is_some_and(|chatting| chatting.takes(now, number, &event)) => {}
                 other => self.hosts[number].events.push((now, other)),
             }
         }
@@ -241,6 +245,7 @@ impl Simulation {
         self.recorder.event(self.now, number, EventKind::Join { position, aoi: aoi.unwrap_or(self.world.aoi) });
         self.start_peer(number);
         self.probe_lag(number);
+        self.start_chatting(number);
         self.plan_next_step(number);
     }
 

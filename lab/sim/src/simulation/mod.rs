@@ -1,5 +1,6 @@
 //! Real peers and a real lobby, driven through their encoded bytes in virtual time.
 
+mod chatting;
 mod faults;
 mod host;
 mod links;
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::uplinks::UplinkUsage;
 use self::{
+    chatting::Chatting,
     host::{Host, HostInput},
     links::PendingLink,
     loader::{SimulatedLoader, SocketId},
@@ -93,6 +95,7 @@ pub struct Simulation {
     uplinks: Uplinks,
     loader: SimulatedLoader,
     recorder: Recorder,
+    chatting: Option<Chatting>,
     traffic: Traffic,
 }
 
@@ -122,6 +125,7 @@ impl Simulation {
             uplinks: Uplinks::new(uplinks, plan.scripts.len(), workload.seed),
             loader: SimulatedLoader::new(&world, arrival_hints, rng.random(), rng.random()),
             recorder: Recorder::new(&world, &plan, &scoring, workload.seed, trace),
+            chatting: config.chatter.map(|chatter| Chatting::new(chatter, &plan, workload.seed)),
             traffic: Traffic::default(),
             world,
             rng,
@@ -175,7 +179,11 @@ impl Simulation {
     /// Ends the run now.
     pub fn finish(mut self) -> Outcome {
         self.read_peers();
-        self.recorder.finish(self.now)
+        let mut outcome = self.recorder.finish(self.now);
+        if let Some(chatting) = self.chatting {
+            chatting.finish(self.now, &mut outcome);
+        }
+        outcome
     }
 
     /// Changes what work costs from now on. Peers stay on the processors that they have.
@@ -229,6 +237,7 @@ impl Simulation {
     }
 
     /// What a peer's application was told since the last call, and when, other than enters, updates and exits.
+    /// In a run with chatter, its messages and all outcomes of sends are left out too.
     pub fn take_events(&mut self, number: usize) -> Vec<(Time, Event)> {
         std::mem::take(&mut self.hosts[number].events)
     }
