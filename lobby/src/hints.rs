@@ -6,7 +6,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use indexmap::IndexSet;
 use nearmesh_overlay::{
-    PeerId, Time, World,
+    PeerId, Position, Time, World,
     rendezvous::{Bucket, Whereabouts},
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -79,6 +79,10 @@ impl HintMap {
         let cell = [first, second].map(|along| (along / cell_side(world)) as i32);
         self.cells.entry(cell).or_default().insert(id);
         self.members.insert(id, Placed { place, cell, meetings });
+    }
+
+    pub(crate) fn position(&self, id: PeerId) -> Option<Position> {
+        self.members.get(&id).map(|member| member.place.position)
     }
 
     /// The member has lost its links, so it is to meet the same peers again.

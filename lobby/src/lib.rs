@@ -1,10 +1,13 @@
-//! The loader's side of one world: admission, tickets, entry points, signaling and the relay.
+//! The loader's side of one world: admission, tickets, entry points, signaling, the relay, the directory and bans.
 //!
 //! Like the peer, [`Lobby`] has no I/O or clock, so the real loader and the simulator run the same code.
 
+mod announcements;
+mod directory;
 mod hints;
 mod host;
 mod lobby;
+mod moderation;
 mod neighbours;
 mod objects;
 mod quota;
@@ -14,7 +17,8 @@ mod stand_in;
 mod tests;
 
 pub use host::{Admitted, ConnectionId, Host, LobbyOutput};
-pub use lobby::{HANDSHAKE_TIMEOUT, Lobby, RENEWAL_PERIOD, refusal_frame, world_asked_for};
+pub use lobby::{Connected, HANDSHAKE_TIMEOUT, Lobby, RENEWAL_PERIOD, refusal_frame, world_asked_for};
+pub use moderation::{Ban, MAX_BANS, OperatorError};
 pub use objects::{ImportError, ObjectStore, ObjectWrite, StoredObject};
 pub use quota::{LobbyCounters, LobbyLimits};
 pub use stand_in::StandIn;

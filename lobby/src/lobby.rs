@@ -1,23 +1,30 @@
 //! The loader's side of one world.
 
+mod operator;
+
 use std::{collections::VecDeque, time::Duration};
 
 use ed25519_dalek::SigningKey;
 use nearmesh_overlay::{
     Capabilities, Method, PeerId, Position, Time, World,
+    limits::WIRE_VERSION,
     rendezvous::{
-        Bucket, ClaimsCertificate, Credentials, Hello, Hint, MAX_CLAIMS, MAX_NEARBY, MAX_SUBJECT, MAX_TOKEN,
-        MEMBER_TIMEOUT, Nearby, PublicKey, Skippable, Ticket, ToLoader, ToLoaderExtension, ToPeer, ToPeerExtension,
-        Welcome, Whereabouts, id_of, is_answer,
+        Bucket, ClaimsCertificate, Credentials, FromDirectory, Hello, Hint, MAX_CLAIMS, MAX_NEARBY, MAX_SUBJECT,
+        MAX_TOKEN, MEMBER_TIMEOUT, Nearby, PublicKey, Skippable, Ticket, ToDirectory, ToLoader, ToLoaderExtension,
+        ToPeer, ToPeerExtension, Welcome, Whereabouts, id_of, is_answer,
     },
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha12Rng;
 use rustc_hash::FxHashMap;
 
+pub use self::operator::Connected;
 use crate::{
+    announcements::Announcements,
+    directory::{self, Directory},
     hints::HintMap,
     host::{Admitted, ConnectionId, Host, LobbyOutput},
+    moderation::Moderation,
     neighbours,
     quota::{LobbyCounters, LobbyLimits, Quota, cost, relay_bucket},
     roster::{Member, Roster},
@@ -58,6 +65,9 @@ pub struct Lobby {
     roster: Roster,
     hints: HintMap,
     objects: crate::ObjectStore,
+    directory: Directory,
+    moderation: Moderation,
+    announcements: Announcements,
     relay: Bucket,
     next_sweep: Time,
     counters: LobbyCounters,
@@ -69,10 +79,12 @@ impl Lobby {
     /// challenges and entry points, and must be new each time. Outside a simulation both are secret.
     pub fn new(world: World, key: [u8; 32], seed: [u8; 32]) -> Self {
         let limits = LobbyLimits::default();
+        let key = SigningKey::from_bytes(&key);
         Self {
             objects: crate::ObjectStore::new(world.clone(), Default::default(), Some(Vec::new())),
+            moderation: Moderation::new(key.clone(), world.name.clone()),
             world,
-            key: SigningKey::from_bytes(&key),
+            key,
             rng: ChaCha12Rng::from_seed(seed),
             limits,
             host: Box::new(()),
@@ -80,6 +92,8 @@ impl Lobby {
             presented_claims: FxHashMap::default(),
             roster: Roster::default(),
             hints: HintMap::default(),
+            directory: Directory::default(),
+            announcements: Announcements::default(),
             relay: relay_bucket(limits.total_relay_kbps),
             next_sweep: Time::ZERO,
             counters: LobbyCounters::default(),
@@ -138,8 +152,10 @@ impl Lobby {
         self.connections
             .insert(connection, Visitor::Challenged { challenge, since: now, capabilities: Some(capabilities) });
         let hints = if self.uses_hints() { Capabilities::HINTS } else { Capabilities::NONE };
-        let hints = if self.objects.has_rules() { hints.and(Capabilities::OBJECTS) } else { hints };
-        let greeting = ToPeerExtension::Greeting { challenge, capabilities: Capabilities::EXTENSIONS.and(hints) };
+        let objects = if self.objects.has_rules() { Capabilities::OBJECTS } else { Capabilities::NONE };
+        let directory = if self.limits.directory { Capabilities::DIRECTORY } else { Capabilities::NONE };
+        let capabilities = Capabilities::EXTENSIONS.and(hints).and(objects).and(directory);
+        let greeting = ToPeerExtension::Greeting { challenge, capabilities };
         self.send(connection, &ToPeer::Extension(Skippable::Known(greeting)));
     }
 
@@ -159,9 +175,7 @@ impl Lobby {
             Some(&Visitor::Member(id)) => self.serve(now, id, bytes),
         };
         if let Err(reason) = outcome {
-            self.counters.refused += 1;
-            self.send(connection, &ToPeer::Refused(&reason));
-            self.close(connection, LobbyOutput::Dropped);
+            self.refuse(connection, &reason, LobbyOutput::Dropped);
         }
     }
 
@@ -176,6 +190,7 @@ impl Lobby {
             return;
         }
         self.next_sweep = now + SWEEP_PERIOD;
+        self.moderation.expire(now);
         let strangers = self.connections.iter().filter_map(|(&connection, state)| {
             matches!(state, Visitor::Challenged { since, .. } if now - *since > HANDSHAKE_TIMEOUT).then_some(connection)
         });
@@ -236,9 +251,19 @@ impl Lobby {
         if !is_answer(&key, &self.world.name, challenge, &hello.signature) {
             return Err("the answer to the challenge is wrong".into());
         }
+        if self.limits.refuse_older_peers && !capabilities.has(Capabilities::PRIVATE.and(Capabilities::MODERATION)) {
+            // Released peers tell the kind of refusal by its first words.
+            return Err(format!(
+                "this peer speaks wire version {WIRE_VERSION} without encryption or bans, which this world requires; \
+                 reload the page, or use the loader's release of nearmesh"
+            ));
+        }
         let certificate = self.presented_claims.remove(&connection);
         let admitted = self.admit(now, &hello, certificate)?;
         let id = id_of(&key);
+        if let Some(reason) = self.moderation.objection(id, admitted.subject.as_deref()) {
+            return Err(reason.into());
+        }
         match self.roster.get(id).map(|member| (member.key, member.connection)) {
             Some((held, _)) if held != key => return Err("another peer has this id; join again".into()),
             Some((_, earlier)) => self.close(earlier, LobbyOutput::Dropped),
@@ -267,6 +292,7 @@ impl Lobby {
             capabilities,
             spawn: welcome.spawn,
             settled,
+            since: now,
             heard: now,
             renewed: now,
             quota,
@@ -278,6 +304,7 @@ impl Lobby {
         if capabilities.has(Capabilities::OBJECTS) {
             self.objects.welcome(id);
         }
+        self.brief(now, id, hello.ticket.is_some());
         self.outputs.push_back(LobbyOutput::Joined(id));
         self.outputs.extend(admitted.subject.map(|subject| LobbyOutput::Subject(id, subject)));
         Ok(())
@@ -313,6 +340,7 @@ impl Lobby {
     fn serve(&mut self, now: Time, id: PeerId, bytes: &[u8]) -> Result<(), String> {
         let member = self.roster.get(id).expect("a member's connection is forgotten with it");
         let (connection, quota) = (member.connection, &mut member.quota);
+        let uses_directory = self.limits.directory && directory::takes_part(member.capabilities);
         member.heard = now;
         if !quota.total.take(now, cost(bytes)) {
             return Err("this peer sends too much".into());
@@ -336,6 +364,17 @@ impl Lobby {
             ToLoader::Extension(Skippable::Known(ToLoaderExtension::Store(frame))) => {
                 let is_taken = self.objects.handle_frame(now, id, member.admitted.subject.as_deref(), frame);
                 self.counters.throttled += u64::from(!is_taken);
+            }
+            ToLoader::Extension(Skippable::Known(ToLoaderExtension::Directory(frame))) if uses_directory => {
+                self.ask_directory(now, id, frame);
+            }
+            ToLoader::Extension(Skippable::Known(ToLoaderExtension::Far { to, parcel }))
+                if uses_directory && self.directory.allows_far(now, id, &parcel) =>
+            {
+                if self.capabilities_of(to).is_some_and(directory::takes_part) {
+                    self.counters.far_bytes += parcel.len() as u64;
+                    self.tell(to, ToPeerExtension::Far { from: id, parcel });
+                }
             }
             ToLoader::Leave => self.close(connection, LobbyOutput::Left),
             ToLoader::Ping { sent } if quota.questions.take(now, 1.0) => {
@@ -376,6 +415,16 @@ impl Lobby {
             _ => self.counters.throttled += 1,
         }
         Ok(())
+    }
+
+    fn ask_directory(&mut self, now: Time, id: PeerId, frame: ToDirectory) {
+        let view = directory::View { world: &self.world, roster: &self.roster, hints: &self.hints };
+        for (to, frame) in self.directory.handle(now, &view, id, frame) {
+            self.counters.throttled += u64::from(matches!(frame, FromDirectory::RateLimited { .. }));
+            if self.capabilities_of(to).is_some_and(directory::takes_part) {
+                self.tell(to, ToPeerExtension::Directory(frame));
+            }
+        }
     }
 
     /// The baselines list an avatar and pass its card on while they dial it. TCP would refuse a dial to one that has
@@ -457,9 +506,13 @@ impl Lobby {
     fn send(&mut self, connection: ConnectionId, frame: &ToPeer) {
         // What other members cause must not cost a slow reader its connection.
         let droppable = match frame {
-            ToPeer::Extension(Skippable::Known(hint)) => {
-                matches!(hint, ToPeerExtension::Nearby(_) | ToPeerExtension::Left { .. })
-            }
+            ToPeer::Extension(Skippable::Known(extension)) => matches!(
+                extension,
+                ToPeerExtension::Nearby(_)
+                    | ToPeerExtension::Left { .. }
+                    | ToPeerExtension::Far { .. }
+                    | ToPeerExtension::Directory(FromDirectory::Locate { .. } | FromDirectory::Located { .. })
+            ),
             _ => matches!(frame, ToPeer::Forwarded { .. } | ToPeer::Relayed { .. }),
         };
         self.outputs.push_back(LobbyOutput::Send { connection, bytes: frame.encode(), droppable });
@@ -476,6 +529,12 @@ impl Lobby {
         self.pass_on(to, &ToPeer::Extension(Skippable::Known(frame)));
     }
 
+    fn refuse(&mut self, connection: ConnectionId, reason: &str, news: fn(PeerId) -> LobbyOutput) {
+        self.counters.refused += 1;
+        self.send(connection, &ToPeer::Refused(reason));
+        self.close(connection, news);
+    }
+
     fn close(&mut self, connection: ConnectionId, news: fn(PeerId) -> LobbyOutput) {
         self.outputs.push_back(LobbyOutput::Close(connection));
         self.forget(connection, news);
@@ -487,6 +546,7 @@ impl Lobby {
             self.roster.remove(id);
             self.hints.forget(id);
             self.objects.forget(id);
+            self.directory.forget(id);
             self.outputs.push_back(news(id));
         }
     }

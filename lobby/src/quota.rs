@@ -15,11 +15,22 @@ pub struct LobbyLimits {
     /// Whether peers tell it where they are, so that newcomers meet their neighbours sooner. By default they do in a
     /// world that has a monitor; `Some(true)` shows it positions even in one that has none. Hints need the relay, and `cover-plus`.
     pub arrival_hints: Option<bool>,
+    /// Whether members may list, find and write to those far away. Default false.
+    pub directory: bool,
+    /// Whether it turns away a peer that cannot encrypt messages or enforce bans. Default false.
+    pub refuse_older_peers: bool,
 }
 
 impl Default for LobbyLimits {
     fn default() -> Self {
-        Self { max_peers: 20_000, relay_kbps: 1000, total_relay_kbps: 50_000, arrival_hints: None }
+        Self {
+            max_peers: 20_000,
+            relay_kbps: 1000,
+            total_relay_kbps: 50_000,
+            arrival_hints: None,
+            directory: false,
+            refuse_older_peers: false,
+        }
     }
 }
 
@@ -35,6 +46,8 @@ pub struct LobbyCounters {
     pub forwarded: u64,
     /// Bytes of packets relayed.
     pub relayed_bytes: u64,
+    /// Bytes of mail passed on by way of the directory.
+    pub far_bytes: u64,
 }
 
 /// A token bucket in units of [`cost`], with a burst of two seconds.

@@ -10,6 +10,7 @@
 //! | `peer` | Wires the layers together |
 //! | `objects` | Things in the world: who sees and who owns each |
 //! | `mail` | State and messages, end to end |
+//! | `moderation` | The loader's orders and announcements, and blocks |
 //! | `discovery` | Decides whom to know |
 //! | `presence` | Tracks avatars, and says who enters and exits |
 //! | `routing` | Carries envelopes through relays |
@@ -33,6 +34,7 @@ mod geometry;
 mod identity;
 pub mod limits;
 mod mail;
+mod moderation;
 mod objects;
 mod peer;
 mod presence;
@@ -44,10 +46,10 @@ mod wire;
 
 pub(crate) use api::Refusal;
 pub use api::{
-    Action, Avatar, Axis, Budgets, Channel, ContactInsight, Delivery, Event, IceServer, Insight, JoinError, LinkId,
-    LinkInsight, LinkPurpose, Mechanisms, MessageId, Method, MoveError, PeerId, PeerKind, Position, Refusals,
-    RegionInsight, RouteKind, SendError, Sending, Settings, Shedding, StateError, Stats, Status, Time, World,
-    WorldError,
+    Action, Avatar, Axis, BlockError, BlockTarget, Budgets, Channel, ContactInsight, Delivery, DirectoryError, Event,
+    IceServer, Insight, JoinError, LinkId, LinkInsight, LinkPurpose, LookupId, Mechanisms, Member, MessageId, Method,
+    MoveError, PeerId, PeerKind, Position, Refusals, RegionInsight, RouteKind, SendError, Sending, Settings, Shedding,
+    StateError, Stats, Status, Time, World, WorldError,
 };
 pub use api::{NewObject, Object, ObjectChange, ObjectError, ObjectEvent, ObjectLimit, ObjectRequest, Unsaved};
 pub use peer::Peer;
@@ -61,10 +63,15 @@ pub mod rendezvous {
         timing::{MEMBER_QUIET_AFTER, MEMBER_TIMEOUT},
         util::Bucket,
         wire::Skippable,
+        wire::directory::{FromDirectory, Listing, MAX_FOUND, ToDirectory},
         wire::loader::{
             Credentials, FirstNeighbours, Hello, Hint, MAX_ENTRIES, MAX_FRAME, MAX_NEARBY, MAX_NEIGHBOURS, MAX_SUBJECT,
             MAX_TOKEN, Nearby, ToLoader, ToLoaderExtension, ToPeer, ToPeerExtension, Welcome, Whereabouts,
             socket_query,
+        },
+        wire::operator::{
+            BANNED, Directive, KICKED, MAX_BANNED_IDS, MAX_ORDERS, Order, Ruling, SignedDirective, SubjectHash, Target,
+            hash_subject,
         },
     };
 }

@@ -21,3 +21,9 @@ pub const MAX_EXTENT: f64 = 1_000_000.0;
 pub const MIN_AOI: f64 = 0.1;
 /// What IP, UDP, DTLS, SCTP and its acknowledgements add to a packet, in bytes.
 pub const PACKET_OVERHEAD: usize = 110;
+/// The most members in one page of the directory.
+pub const MAX_PAGE: usize = 1000;
+/// The largest announcement, in bytes of JSON.
+pub const MAX_ANNOUNCEMENT: usize = 4 * 1024;
+/// The most ids and subjects that one peer blocks.
+pub const MAX_BLOCKED: usize = 4096;

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 /// From the bottom up.
-const LAYERS: [&str; 15] = [
+const LAYERS: &[&str] = &[
     "limits",
     "api",
     "timing",
@@ -16,6 +16,7 @@ const LAYERS: [&str; 15] = [
     "routing",
     "presence",
     "discovery",
+    "moderation",
     "mail",
     "objects",
     "peer",

@@ -146,6 +146,7 @@ impl Core {
                     return Some(Event::Status(Status::Online));
                 }
                 overlay::Event::Readmitted | overlay::Event::Object(_) => {}
+                overlay::Event::Found(..) | overlay::Event::Announcement(_) => {}
                 overlay::Event::Enter(avatar) => return Some(Event::Enter(Avatar::new(avatar))),
                 overlay::Event::Update(avatar) => {
                     self.glides.moved(now, avatar.id, avatar.position, self.overlay.aoi());

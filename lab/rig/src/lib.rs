@@ -38,6 +38,7 @@ enum InTransit {
 struct Participant {
     peer: Peer,
     socket: Option<ConnectionId>,
+    is_off_loader: bool,
     events: Vec<Event>,
     /// What has come for it while its event loop is blocked.
     held: Option<Vec<InTransit>>,
@@ -84,7 +85,7 @@ impl<T: Tap> Rig<T> {
     /// Starts the next peer.
     pub fn join(&mut self, settings: Settings) {
         let peer = Peer::new(settings, [self.seats.len() as u8 + 1; 32], self.now);
-        self.seats.push(Participant { peer, socket: None, events: Vec::new(), held: None });
+        self.seats.push(Participant { peer, socket: None, is_off_loader: false, events: Vec::new(), held: None });
     }
 
     /// All peers, those that have left included.
@@ -105,6 +106,11 @@ impl<T: Tap> Rig<T> {
     /// What a peer has told its application.
     pub fn events(&self, index: usize) -> &[Event] {
         &self.seats[index].events
+    }
+
+    /// Acts on the lobby, as its operator does.
+    pub fn with_lobby<R>(&mut self, act: impl FnOnce(&mut Lobby, Time) -> R) -> R {
+        act(&mut self.lobby, self.now)
     }
 
     /// What the lobby has told its monitor.
@@ -137,6 +143,14 @@ impl<T: Tap> Rig<T> {
             } else {
                 self.blocked.remove(&pair)
             };
+        }
+    }
+
+    /// While a peer is off the loader, its socket is lost and no new one opens.
+    pub fn set_off_loader(&mut self, index: usize, is_off: bool) {
+        self.seats[index].is_off_loader = is_off;
+        if let Some(socket) = self.seats[index].socket.filter(|_| is_off) {
+            self.deliver(InTransit::SocketClosed(socket));
         }
     }
 
@@ -247,6 +261,7 @@ impl<T: Tap> Rig<T> {
     fn carry_out(&mut self, index: usize, action: Action) {
         let (now, seat) = (self.now, &mut self.seats[index]);
         let message = match action {
+            Action::ConnectLoader if seat.is_off_loader => return seat.peer.handle_loader_closed(now),
             Action::ConnectLoader => {
                 self.sockets_made += 1;
                 seat.socket = Some(ConnectionId(self.sockets_made));

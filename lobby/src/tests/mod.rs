@@ -6,6 +6,7 @@ mod capabilities;
 mod dialling;
 mod floods;
 mod hints;
+mod operating;
 mod reconnecting;
 
 use std::time::Duration;

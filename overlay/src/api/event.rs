@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
-use crate::{JoinError, PeerId, Position, SendError};
+use crate::{DirectoryError, JoinError, LookupId, Member, PeerId, Position, SendError};
 
 /// Another avatar, as this peer knows it.
 #[derive(Debug, Clone, PartialEq)]
@@ -77,7 +77,8 @@ pub enum Event {
     Joined,
     /// The peer did not get in, and is closed.
     JoinFailed(JoinError),
-    /// The loader will not let the peer back in. It keeps its links and tries again.
+    /// The loader will not let the peer back in. It keeps its links and tries again, unless it was kicked or banned:
+    /// then it closes.
     Refused(JoinError),
     /// The loader has let it back in after that.
     Readmitted,
@@ -102,4 +103,8 @@ pub enum Event {
     Object(crate::ObjectEvent),
     /// The one outcome of a `send`: the receiver has a reliable message, or an unreliable one is on its way.
     Sent(MessageId, Result<(), SendError>),
+    /// The one outcome of an `online` or a `find`.
+    Found(LookupId, Result<Vec<Member>, DirectoryError>),
+    /// The world's operator tells everyone this, as JSON.
+    Announcement(Vec<u8>),
 }

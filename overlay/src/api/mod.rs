@@ -1,6 +1,8 @@
 //! The types that applications and drivers see. They hold no protocol logic.
 
 mod action;
+mod block;
+mod directory;
 mod error;
 mod event;
 mod id;
@@ -16,6 +18,8 @@ mod world;
 mod world_rules;
 
 pub use action::{Action, Channel, IceServer, LinkId};
+pub use block::{BlockError, BlockTarget};
+pub use directory::{DirectoryError, LookupId, Member};
 pub use error::{JoinError, MoveError, SendError, StateError};
 pub use event::{Avatar, Delivery, Event, MessageId, Sending, Status};
 pub use id::PeerId;

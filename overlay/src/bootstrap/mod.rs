@@ -4,9 +4,11 @@
 
 mod clock;
 mod hints;
+mod lookups;
 mod reporter;
 mod session;
 mod whereabouts;
 
+pub(crate) use lookups::Lookups;
 pub use reporter::{Reporter, Snapshot};
 pub use session::{Notice, Session};

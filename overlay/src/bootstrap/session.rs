@@ -9,13 +9,13 @@ use serde_bytes::Bytes;
 use super::{clock::LoaderClock, hints::HintSender, whereabouts::ToldWhereabouts};
 use crate::{
     Action, IceServer, JoinError, Method, PeerId, Position, Settings, Time, World,
-    identity::{ClaimsCertificate, Identity},
+    identity::{ClaimsCertificate, Identity, PublicKey},
     timing::PING_INTERVAL,
     wire::loader::{
         Credentials, FirstNeighbours, Hello, Hint, MAX_ENTRIES, MAX_FRAME, MAX_NEIGHBOURS, MAX_TOKEN, Nearby, ToLoader,
         ToLoaderExtension, ToPeer, ToPeerExtension, Welcome, Whereabouts,
     },
-    wire::{Capabilities, Skippable},
+    wire::{Capabilities, Skippable, directory::FromDirectory, operator::SignedDirective},
 };
 
 /// How long each step of the first attempts may take. Generous, as an application hears of a failure here.
@@ -33,6 +33,8 @@ const MAX_BACKOFF: Duration = Duration::from_secs(3);
 /// A loader that said no is unlikely to change its mind at once.
 const REFUSED_BACKOFF: Duration = Duration::from_secs(20);
 const MIN_ENTRIES_INTERVAL: Duration = Duration::from_secs(1);
+/// Orders under the earlier keys of a restarted loader may still be on their way.
+const LOADER_KEYS_KEPT: usize = 4;
 
 /// What the session tells the rest of the peer.
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +70,9 @@ pub enum Notice {
     },
     /// From the store of persistent objects.
     Store(crate::store::FromStore),
+    Directory(FromDirectory),
+    /// An order or an announcement, not yet checked.
+    Directive(SignedDirective),
     /// Only before the first welcome. The session is over.
     Failed(JoinError),
     /// Only after it. The session tries again.
@@ -93,6 +98,10 @@ pub struct Session {
     /// When the phase has lasted too long, or the next ping is due.
     deadline: Time,
     joined: bool,
+    /// The loader's clock at the first welcome.
+    joined_at: Time,
+    /// When the loader last sent a frame to this member.
+    heard_at: Time,
     failures: u32,
     ping_interval: Duration,
     /// When entry points may next be asked for, and whether a request waits for that.
@@ -102,6 +111,8 @@ pub struct Session {
     told: Option<ToldWhereabouts>,
     hints: HintSender,
     loader_capabilities: Capabilities,
+    /// Newest first.
+    loader_keys: VecDeque<PublicKey>,
     /// For the ticket in the next frame.
     next_claims: Option<ClaimsCertificate>,
     clock: LoaderClock,
@@ -119,6 +130,8 @@ impl Session {
             phase: Phase::BackingOff,
             deadline: now,
             joined: false,
+            joined_at: Time::ZERO,
+            heard_at: now,
             failures: 0,
             ping_interval: FIRST_PING_INTERVAL,
             entries_allowed: now,
@@ -126,6 +139,7 @@ impl Session {
             told: None,
             hints: HintSender::new(settings),
             loader_capabilities: Capabilities::NONE,
+            loader_keys: VecDeque::new(),
             next_claims: None,
             clock: LoaderClock::default(),
             ice_servers: Vec::new(),
@@ -221,6 +235,24 @@ impl Session {
 
     pub fn is_connected(&self) -> bool {
         matches!(self.phase, Phase::Connected { .. })
+    }
+
+    pub(crate) fn has_joined(&self) -> bool {
+        self.joined
+    }
+
+    /// The loader's clock at the first welcome.
+    pub(crate) fn joined_at(&self) -> Time {
+        self.joined_at
+    }
+
+    pub(crate) fn heard_at(&self) -> Time {
+        self.heard_at
+    }
+
+    /// Whether a loader that has let this peer in signed it for this world.
+    pub(crate) fn is_from_loader(&self, signed: &SignedDirective) -> bool {
+        self.loader_keys.iter().any(|key| signed.is_signed_by(key, &self.world))
     }
 
     /// The loader's clock at `now`. It keeps running while the loader is gone.
@@ -378,6 +410,9 @@ impl Session {
         }
         self.clock.observe(answered, clock, now);
         self.accept(identity, credentials);
+        if !self.joined {
+            self.joined_at = clock;
+        }
         (self.joined, self.failures, self.ping_interval) = (true, 0, FIRST_PING_INTERVAL);
         (self.entries_allowed, self.entries_wanted) = (now + MIN_ENTRIES_INTERVAL, false);
         self.told = (world.method != Method::CoverPlus).then(ToldWhereabouts::default);
@@ -387,6 +422,7 @@ impl Session {
     }
 
     fn receive(&mut self, now: Time, identity: &mut Identity, frame: ToPeer) {
+        self.heard_at = now;
         match frame {
             ToPeer::Pong { sent, clock } => {
                 self.clock.observe(sent, clock, now);
@@ -417,11 +453,20 @@ impl Session {
             ToPeer::Extension(Skippable::Known(ToPeerExtension::Far { from, parcel })) => {
                 self.notices.push_back(Notice::Far { from, parcel: parcel.into_vec() })
             }
+            ToPeer::Extension(Skippable::Known(ToPeerExtension::Directory(frame))) => {
+                self.notices.push_back(Notice::Directory(frame))
+            }
+            ToPeer::Extension(Skippable::Known(ToPeerExtension::Directive(signed))) => {
+                self.notices.push_back(Notice::Directive(signed))
+            }
             ToPeer::Refused(_) | ToPeer::Challenge(_) | ToPeer::Welcome(_) | ToPeer::Extension(_) => {}
         }
     }
 
     fn accept(&mut self, identity: &mut Identity, credentials: Credentials) {
+        self.loader_keys.retain(|known| *known != credentials.loader_key);
+        self.loader_keys.push_front(credentials.loader_key);
+        self.loader_keys.truncate(LOADER_KEYS_KEPT);
         identity.accept(&self.world, credentials.loader_key, credentials.ticket);
         identity.set_claims(self.next_claims.take());
         self.ice_servers = credentials.ice_servers;

@@ -24,6 +24,7 @@ impl Peer {
         while let Some(notice) = self.session.poll_notice() {
             self.handle_notice(notice);
         }
+        self.settle_lookups();
         loop {
             self.dispatch_transport();
             self.dispatch_presence();
@@ -63,10 +64,12 @@ impl Peer {
                     }
                 }
                 PresenceEvent::LinkOpened(peer) => {
+                    self.moderation.handle_link_opened(self.clock(), peer);
                     self.send_early_profile(peer);
                     self.discovery_inputs.push_back(Input::LinkOpened(peer));
                 }
                 PresenceEvent::LinkClosed { peer, left } => {
+                    self.moderation.handle_link_closed(peer);
                     if self.presence.contacts().find(peer).is_none() {
                         self.mail.forget_profile(peer);
                     }
@@ -147,10 +150,7 @@ impl Peer {
         match notice {
             _ if self.liveness.is_closed() => {}
             Notice::Failed(error) => self.fail(error),
-            Notice::Refused(error) => {
-                self.liveness.set_refused(true);
-                self.events.push_back(Event::Refused(error));
-            }
+            Notice::Refused(error) => self.handle_refusal(error),
             Notice::Welcomed { world, spawn } => {
                 if !self.liveness.has_joined()
                     && let Err(error) = self.enter(world, spawn)
@@ -179,6 +179,11 @@ impl Peer {
             Notice::Left { id, version } => self.handle_departure(id, version),
             Notice::Forwarded { from, bytes } => self.receive_signal(from, SignalPath::Loader, &bytes),
             Notice::Store(frame) => self.with_objects(|objects, cx| objects.handle_store(cx, frame)),
+            Notice::Directory(frame) => self.receive_from_directory(frame),
+            Notice::Directive(signed) => {
+                let outcome = self.moderation.handle_directive(self.now, &self.session, signed);
+                self.obey(outcome);
+            }
             Notice::Far { from, parcel } => self.receive_far(from, &parcel),
             Notice::Relayed { from, bytes } => {
                 // The link need not go through the loader at this end: its connection may have opened here first.
@@ -230,11 +235,14 @@ impl Peer {
             Control::Extension(Skippable::Known(LinkExtension::Multicast(bytes))) => {
                 self.receive_multicast(slot, &bytes)
             }
-            Control::Extension(Skippable::Known(LinkExtension::Moderation(_))) => {}
             Control::Extension(Skippable::Known(LinkExtension::Objects(bytes))) => {
                 if self.has_objects() {
                     self.with_objects(|objects, cx| objects.handle_frame(cx, slot, &bytes));
                 }
+            }
+            Control::Extension(Skippable::Known(LinkExtension::Moderation(bytes))) => {
+                let outcome = self.moderation.handle_frame(self.now, &self.session, from, &bytes);
+                self.obey(outcome);
             }
             Control::Extension(Skippable::Unknown) => {}
             Control::Routed(envelope) => {
@@ -247,6 +255,7 @@ impl Peer {
 
     fn handle_delivered(&mut self, Delivered { back, kind, payload, arrived }: Delivered) {
         match (kind, back.sender()) {
+            (_, Some(from)) if self.refuses(from, None) => {}
             (PayloadKind::Discovery { .. }, _) => {
                 self.discovery_inputs.push_back(Input::Routed { back, arrived, bytes: payload });
             }
@@ -259,8 +268,14 @@ impl Peer {
     /// `path` is the way back to `from`.
     #[inline(never)]
     fn receive_signal(&mut self, from: PeerId, path: SignalPath, bytes: &[u8]) {
+        if self.refuses(from, None) {
+            return;
+        }
         let unsealed = self.transport.unseal_signal(self.now, self.clock(), &mut self.identity, from, bytes);
         let Some(signal) = self.refusals.check(unsealed) else { return };
+        if self.refuses(from, signal.subject.as_deref()) {
+            return;
+        }
         self.liveness.note_signal(self.now);
         if let Some(slot) = self.transport.link_for_signal(self.now, from, path, &signal, &self.presence) {
             self.dispatch_transport();
@@ -271,6 +286,8 @@ impl Peer {
     #[inline(never)]
     fn send_indirect(&mut self, indirect: Indirect) {
         match indirect {
+            // An offer would show it this peer's addresses.
+            Indirect::Signal { to, .. } if self.moderation.is_barred(to) => {}
             Indirect::Packet { to, bytes } => _ = self.session.relay(to, bytes),
             Indirect::Signal { to, path, signal } => match (signal.seal(&self.identity, to, self.clock()), path) {
                 (Some(bytes), SignalPath::Overlay(route)) => {

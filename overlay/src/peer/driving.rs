@@ -137,11 +137,16 @@ impl Peer {
 
     /// The next event for the application.
     pub fn poll_event(&mut self) -> Option<Event> {
-        let event = self
-            .events
-            .pop_front()
-            .or_else(|| self.objects.poll_event().map(Event::Object))
-            .or_else(|| self.mail.has_events().then(|| self.next_mail_event())?)?;
+        let event = loop {
+            let event = self
+                .events
+                .pop_front()
+                .or_else(|| self.objects.poll_event().map(Event::Object))
+                .or_else(|| self.mail.has_events().then(|| self.next_mail_event())?)?;
+            if !self.withholds(&event) {
+                break event;
+            }
+        };
         if matches!(event, Event::Enter(_) | Event::Exit(_)) && self.is_monitored() {
             self.reporter.note_event(self.clock(), &event);
         }
@@ -165,6 +170,7 @@ impl Peer {
             self.presence.exits_due(),
             self.mail.poll_timeout(),
             self.objects.poll_timeout(),
+            self.lookups.poll_timeout(),
             if self.is_monitored() { self.reporter.due_at() } else { Time::NEVER },
         ];
         timers.into_iter().fold(self.session.poll_timeout(), Time::min)

@@ -106,6 +106,7 @@ impl Peer {
         self.transport.fit_to_upload(now, elapsed, self.presence.contacts().len(), &self.presence);
         self.dispatch_transport();
         self.transport.expire_attempts(self.clock());
+        self.tick_moderation();
         let (presence, mut net) = self.presence();
         presence.tick(&mut net, elapsed);
         self.dispatch_presence();
@@ -247,5 +248,7 @@ impl Peer {
         self.presence.leave();
         self.session.announce_goodbye(self.presence.own().card().version());
         self.session.leave();
+        self.moderation.forget_links();
+        self.settle_lookups();
     }
 }

@@ -1,7 +1,9 @@
 //! The peer: it owns the layers, and is the only place that knows them all.
 
+mod directory;
 mod dispatch;
 mod driving;
+mod enforcing;
 mod inspection;
 mod lifecycle;
 mod liveness;
@@ -22,10 +24,11 @@ use tracing::{Span, span::EnteredSpan};
 use self::{liveness::Liveness, path_watch::PathWatch};
 use crate::{
     Event, Refusals, Settings, Time,
-    bootstrap::{Reporter, Session},
+    bootstrap::{Lookups, Reporter, Session},
     discovery::{Discovery, Input},
     identity::Identity,
     mail::Mail,
+    moderation::{Blocks, Moderation},
     objects::Objects,
     presence::{LinkAccess, Presence},
     routing::Router,
@@ -56,11 +59,14 @@ pub struct Peer {
 
     identity: Identity,
     session: Session,
+    lookups: Lookups,
     reporter: Reporter,
     transport: Transport,
     presence: Presence,
     /// From joining until leaving.
     discovery: Option<Box<dyn Discovery>>,
+    moderation: Moderation,
+    blocks: Blocks,
     mail: Mail,
     objects: Objects,
 
@@ -90,6 +96,9 @@ impl Peer {
             transport: Transport::new(id, &settings),
             presence: Presence::new(id, &settings),
             discovery: None,
+            lookups: Lookups::default(),
+            moderation: Moderation::default(),
+            blocks: Blocks::default(),
             rng,
             discovery_inputs: VecDeque::new(),
             events: VecDeque::new(),

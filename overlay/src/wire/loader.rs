@@ -19,7 +19,9 @@ use serde_bytes::{ByteBuf, Bytes};
 
 use super::{
     capabilities::Capabilities,
+    directory::{FromDirectory, ToDirectory},
     layouts::{self, PositionLayout, WorldLayout},
+    operator::SignedDirective,
     skippable::Skippable,
 };
 use crate::{
@@ -69,6 +71,7 @@ pub enum ToLoaderExtension {
         parcel: ByteBuf,
     },
     Store(super::store::ToStore),
+    Directory(ToDirectory),
 }
 
 /// Roughly where a peer is. It may follow the `Hello` at once, before the peer knows the world's defaults.
@@ -152,6 +155,9 @@ pub enum ToPeerExtension {
         parcel: ByteBuf,
     },
     Store(super::store::FromStore),
+    Directory(FromDirectory),
+    /// An order or an announcement.
+    Directive(SignedDirective),
 }
 
 /// Goes to a peer that asked to meet those nearby and to each of them, so that both ends open a link at once.

@@ -10,11 +10,13 @@ mod capabilities;
 mod card;
 mod codec;
 mod control;
+pub(crate) mod directory;
 mod envelope;
 #[cfg(test)]
 pub(crate) mod golden;
 mod layouts;
 pub(crate) mod loader;
+pub(crate) mod operator;
 mod packet;
 pub mod report;
 mod signal;

@@ -5,9 +5,12 @@ mod arrival;
 mod breaks;
 mod capabilities;
 mod claims;
+mod directory;
 mod links;
+mod moderation;
 mod overload;
 mod strangers;
+mod subjects;
 
 use std::time::Duration;
 
