@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use nearmesh_overlay::Time;
+use nearmesh_overlay::{Method, Time};
 use nearmesh_sim::{Config, Cpu, Simulation};
 use tracing::{info, warn};
 
 use crate::{
     WrongCall,
-    flags::{FaultFlags, NetworkFlags, OutputFlags, PeerFlags, WorkloadFlags, WorldFlags},
+    flags::{FaultFlags, NetworkFlags, OutputFlags, PeerFlags, WorkloadFlags, WorldFlags, values::within},
     progress::Progress,
     results::{Results, TransportKind},
     stop,
@@ -18,6 +18,8 @@ use crate::{
 /// The virtual time between two looks at Ctrl-C and the progress bar.
 const STRIDE: Duration = Duration::from_millis(100);
 
+const MAX_OBJECTS: usize = 1_000_000;
+
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub(crate) struct Args {
@@ -25,6 +27,10 @@ pub(crate) struct Args {
     world: WorldFlags,
     #[command(flatten)]
     workload: WorkloadFlags,
+    /// Stored objects, spread evenly. Whoever owns one of every tenth moves it along with each move of its own
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Workload")]
+    #[arg(value_parser = within(0..=MAX_OBJECTS))]
+    objects: usize,
     #[command(flatten)]
     peer: PeerFlags,
     #[command(flatten)]
@@ -79,6 +85,9 @@ fn configure(args: &Args) -> anyhow::Result<Config> {
         }
     }
     world.check().map_err(|error| WrongCall(format!("the world's {error}")))?;
+    if args.objects > 0 && world.method != Method::CoverPlus {
+        bail!(WrongCall(format!("--objects needs cover-plus, as {} has no objects", world.method)));
+    }
     let (plan, scoring) = (args.workload.plan(recording.as_ref(), &world)?, args.output.scoring());
     if plan.end != Time::NEVER && scoring.after.is_some_and(|after| after >= plan.end) {
         bail!(WrongCall(format!("--after leaves nothing to measure: the run ends at {} s", plan.end.as_secs_f64())));
@@ -90,6 +99,8 @@ fn configure(args: &Args) -> anyhow::Result<Config> {
         plan: Some(plan),
         chatter: args.workload.chatter,
         peer: args.peer.settings(),
+        objects: args.objects,
+        object_rules: Default::default(),
         network: args.network.network(),
         uplinks: args.network.uplinks()?,
         cpu: Cpu { peers: args.network.peers_per_cpu, update: args.peer.update_cost, ..Cpu::default() },

@@ -16,7 +16,7 @@ mod trace;
 pub use event::{AvatarId, Event, EventKind};
 pub use samples::{Quantiles, Samples};
 pub use scorer::{Rules, Scorer};
-pub use summary::{ChatterSummary, Iteration, PeerCost, Spread, Summary};
+pub use summary::{ChatterSummary, Iteration, ObjectSummary, PeerCost, Spread, Summary};
 pub use tally::{Miss, Score, Tally};
 pub use trace::TraceWriter;
 

@@ -29,11 +29,13 @@ pub struct Rules {
     pub history: usize,
     /// When the figures begin to count. Default `None`: at the first move.
     pub after: Option<f64>,
+    /// Whether observers are scored on each other too. Without that, what they list is objects. Default true.
+    pub observers_are_seen: bool,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { graces: vec![0.25], settle: 3.0, linger: 5.0, jump: f64::INFINITY, history: 4096, after: None }
+        Self { graces: vec![0.25], settle: 3.0, linger: 5.0, jump: f64::INFINITY, history: 4096, after: None, observers_are_seen: true }
     }
 }
 
@@ -243,7 +245,10 @@ impl Scorer {
     fn shift(&mut self, shift: Shift) {
         self.grid.shift(shift, &mut self.changes);
         for RangeChange { observer, other, range } in self.changes.drain(..) {
-            self.ledger.update((observer, other), PairUpdate::Range(range));
+            let is_object = || self.avatars.get(&other).map_or(!shift.observes, |other| !other.observes);
+            if self.rules.observers_are_seen || is_object() {
+                self.ledger.update((observer, other), PairUpdate::Range(range));
+            }
         }
     }
 }

@@ -62,6 +62,25 @@ impl Spread {
     }
 }
 
+/// How well avatars knew the objects near them. The figures are defined as for avatars.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct ObjectSummary {
+    /// See [`Summary::awareness`].
+    pub awareness: Option<f64>,
+    /// See [`Summary::ghost`].
+    pub ghost: Option<f64>,
+    /// See [`Summary::staleness_ms`]. It is 0 for an object that lies still.
+    pub staleness_ms: Quantiles,
+}
+
+impl From<&Tally> for ObjectSummary {
+    fn from(tally: &Tally) -> Self {
+        let score = tally.scores.first();
+        let (awareness, ghost) = (score.and_then(Score::awareness), score.and_then(Score::ghost));
+        Self { awareness, ghost, staleness_ms: tally.staleness.quantiles() }
+    }
+}
+
 /// The means of one period of a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -127,6 +146,9 @@ pub struct Summary {
     pub links_opened: u64,
     /// Overlay messages sent over moves made.
     pub messages_per_move: Option<f64>,
+    /// Only in a run with objects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objects: Option<ObjectSummary>,
     /// Peers that serve a region at the end.
     pub supernodes: usize,
     /// Only in a run with chatter.
@@ -157,6 +179,7 @@ impl Summary {
             // Both ends count a link.
             links_opened: total(|cost| cost.links_opened).div_ceil(2),
             messages_per_move: ratio(total(|cost| cost.sent) as f64, total(|cost| cost.moves) as f64),
+            objects: None,
             supernodes: costs.iter().filter(|cost| cost.supernode).count(),
             chatter: None,
             iterations: None,

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, path::Path, time::Duration};
 
-use nearmesh_overlay::{Budgets, Settings, Time, World};
+use nearmesh_overlay::{Budgets, Settings, Time, World, store::ObjectRules};
 
 use crate::{Chatter, Fault, Outcome, Plan, Scoring, Simulation, Workload};
 
@@ -108,6 +108,10 @@ pub struct Config {
     pub chatter: Option<Chatter>,
     /// Every peer's shedding, budgets and mechanisms. Positions and AOIs come from the scripts.
     pub peer: Settings,
+    /// How many stored objects lie about, a tenth of them moving. Default 0.
+    pub objects: usize,
+    /// The world's rules for objects. It stores at least those of `objects`.
+    pub object_rules: ObjectRules,
     /// The paths between them.
     pub network: Network,
     /// Slow uplinks, whose shares add up to 1 at most. The other peers' have no limit. Default none.
@@ -133,6 +137,8 @@ impl Default for Config {
             plan: None,
             chatter: None,
             peer: Settings::default(),
+            objects: 0,
+            object_rules: ObjectRules::default(),
             network: Network::default(),
             uplinks: Vec::new(),
             cpu: Cpu::default(),
@@ -194,6 +200,7 @@ impl Config {
             format!("--link-setup {} --blocked-pairs {}", time(network.link_setup), network.blocked_pairs),
             format!("--peers-per-cpu {} --grace {}", cpu.peers, self.scoring.graces[0]),
         ];
+        flags.extend((self.objects > 0).then(|| format!("--objects {}", self.objects)));
         flags.extend((!self.arrival_hints).then(|| "--no-arrival-hints".into()));
         flags.extend(self.chatter.map(|Chatter { hz, bytes, .. }| format!("--chatter {hz}@{bytes}")));
         flags.extend(self.uplinks.iter().map(|Uplink { share, kbps }| format!("--uplink {share}@{kbps}")));

@@ -7,3 +7,4 @@ pub(crate) const VIEWS: u64 = 3;
 pub(crate) const UPLINKS: u64 = 4;
 pub(crate) const SCENES: u64 = 5;
 pub(crate) const CHATTER: u64 = 6;
+pub(crate) const OBJECTS: u64 = 7;

@@ -2,6 +2,7 @@
 
 mod chatter;
 mod listing;
+mod objects;
 mod outcome;
 
 use std::{
@@ -13,11 +14,11 @@ use std::{
 use nearmesh_figures::{Event, EventKind, Iteration, PeerCost, Rules, Scorer, Summary, TraceWriter};
 use nearmesh_overlay::{Avatar, Method, Stats, Time, World};
 
-use self::listing::Listings;
 pub use self::{
     chatter::{ChatterFigures, ChatterLedger},
     outcome::{Figures, Outcome},
 };
+use self::{listing::Listings, objects::ObjectScore};
 use crate::Plan;
 
 /// Where a trace goes.
@@ -58,6 +59,8 @@ pub struct Recorder {
     trace: Option<TraceWriter<TraceSink>>,
     trace_error: Option<io::Error>,
     listings: Listings,
+    rules: Rules,
+    objects: Option<ObjectScore>,
     meters: Vec<PeerUsage>,
     names: Vec<String>,
     period: Duration,
@@ -88,7 +91,9 @@ impl Recorder {
         let empty = Figures::new(&scoring.graces);
         Self {
             method: world.method,
-            scorer: Scorer::new(rules),
+            scorer: Scorer::new(rules.clone()),
+            rules,
+            objects: None,
             trace: trace.map(|out| TraceWriter::new(out, names.clone())),
             trace_error: None,
             listings: Listings::new(seed),
@@ -123,7 +128,17 @@ impl Recorder {
         }
         let event = Event { t: now.as_secs_f64(), id: avatar as u64, kind };
         self.write(&event);
+        self.objects.iter_mut().for_each(|objects| objects.note_avatar(&event));
         self.scorer.handle(&event)
+    }
+
+    /// Starts to score objects too. Call it before the first event.
+    pub(crate) fn score_objects(&mut self, seed: u64) -> &mut ObjectScore {
+        self.objects.insert(ObjectScore::new(self.rules.clone(), seed))
+    }
+
+    pub(crate) fn objects(&mut self) -> Option<&mut ObjectScore> {
+        self.objects.as_mut()
     }
 
     /// Takes in an ASR sample.
@@ -185,6 +200,7 @@ impl Recorder {
     pub fn cut(&mut self, now: Time) {
         self.collect(now);
         self.end_row();
+        self.objects.iter_mut().for_each(|objects| objects.cut(now, self.counting));
         self.counting = true;
         self.next_cut += self.period;
         // A remainder of under half a period is added to the last iteration.
@@ -229,11 +245,13 @@ impl Recorder {
         let mut summary = Summary::new(self.method, &self.total.tally, &costs);
         summary.peers = self.meters.len();
         summary.iterations = Some(self.rows);
+        let objects = self.objects.map(|objects| objects.finish(now));
+        summary.objects = objects.as_ref().map(Into::into);
         let trace_error = self.trace_error.or_else(|| self.trace?.finish().err());
         let name = |id: u64| self.names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
         let miss = self.total.tally.scores[0].longest_miss;
         let longest_miss = miss.map(|miss| (miss.seconds, miss.t, [miss.id, miss.other].map(name)));
-        Outcome { summary, figures: self.total, costs, chatter: None, longest_miss, trace_error }
+        Outcome { summary, figures: self.total, objects, costs, chatter: None, longest_miss, trace_error }
     }
 
     fn collect(&mut self, now: Time) {

@@ -16,6 +16,8 @@ pub struct Outcome {
     pub summary: Summary,
     /// The same at every grace, and more about staleness.
     pub figures: Figures,
+    /// The totals behind the summary's `objects`, in a run that has some.
+    pub objects: Option<Tally>,
     /// What each peer spent that was there while the figures counted.
     pub costs: Vec<PeerCost>,
     /// More about the chatter, if there was any.

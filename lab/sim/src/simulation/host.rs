@@ -233,6 +233,7 @@ impl Simulation {
                 Event::Enter(_) | Event::Update(_) => now += self.costs.update,
                 Event::Exit(_) => {}
                 _ if self.chatting.as_mut().is_some_and(|chatting| chatting.takes(now, number, &event)) => {}
+                other if self.notes_furniture(now, number, &other) => {}
                 other => self.hosts[number].events.push((now, other)),
             }
         }
@@ -290,8 +291,10 @@ impl Simulation {
             Ok(()) | Err(MoveError::Closed) => {}
             Err(error) => panic!("the script of avatar {} does not fit its world: {error}", host.script.name),
         }
+        let step = host.place.position.distance(position).min(self.world.aoi / 2.0);
         host.place = Waypoint { aoi: aoi.or(host.place.aoi), ..waypoint };
         self.recorder.event(self.now, number, EventKind::Move { position, aoi });
+        self.move_furniture(number, step);
         self.plan_next_step(number);
     }
 

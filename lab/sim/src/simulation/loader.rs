@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use nearmesh_lobby::{ConnectionId, Lobby, LobbyLimits, LobbyOutput};
+use nearmesh_lobby::{ConnectionId, Lobby, LobbyLimits, LobbyOutput, ObjectStore};
 use nearmesh_overlay::{Capabilities, Time, World};
 use rand::RngExt;
 
@@ -36,11 +36,11 @@ pub(super) struct SimulatedLoader {
 }
 
 impl SimulatedLoader {
-    pub(super) fn new(world: &World, arrival_hints: bool, key: [u8; 32], seed: [u8; 32]) -> Self {
+    pub(super) fn new(world: &World, objects: ObjectStore, arrival_hints: bool, key: [u8; 32], seed: [u8; 32]) -> Self {
         let mut limits = LobbyLimits::default();
         limits.arrival_hints = Some(arrival_hints);
         Self {
-            lobby: Some(Lobby::new(world.clone(), key, seed).with_limits(limits)),
+            lobby: Some(Lobby::new(world.clone(), key, seed).with_limits(limits).with_objects(objects)),
             limits,
             key,
             last_arrivals: Vec::new(),
@@ -109,6 +109,7 @@ impl Simulation {
 
     pub(super) fn stop_loader(&mut self) {
         self.loader.lobby = None;
+        self.interrupt_write();
         while let Some((&socket, _)) = self.loader.connections.first_key_value() {
             self.send_from_loader(socket, SocketEvent::Closed);
         }
@@ -119,11 +120,17 @@ impl Simulation {
         if !same_key {
             self.loader.key = self.rng.random();
         }
-        self.loader.lobby =
-            Some(Lobby::new(self.world.clone(), self.loader.key, self.rng.random()).with_limits(self.loader.limits));
+        let lobby = Lobby::new(self.world.clone(), self.loader.key, self.rng.random()).with_limits(self.loader.limits);
+        self.loader.lobby = Some(lobby.with_objects(self.disk.read(&self.world)));
     }
 
-    fn drain_lobby(&mut self) {
+    /// With the loader's clock. `None` while it is down.
+    pub(super) fn object_store(&mut self) -> Option<(Time, &mut ObjectStore)> {
+        Some((self.now + CLOCK_AT_START, self.loader.lobby.as_mut()?.objects_mut()))
+    }
+
+    pub(super) fn drain_lobby(&mut self) {
+        self.begin_write();
         while let Some(output) = self.loader.lobby.as_mut().and_then(Lobby::poll_output) {
             match output {
                 LobbyOutput::Send { connection, bytes, .. } => {

@@ -1,7 +1,9 @@
 //! Real peers and a real lobby, driven through their encoded bytes in virtual time.
 
 mod chatting;
+mod disk;
 mod faults;
+mod furniture;
 mod host;
 mod links;
 mod loader;
@@ -15,7 +17,7 @@ mod uplinks;
 use std::time::Duration;
 
 use nearmesh_figures::{EventKind, Iteration};
-use nearmesh_overlay::{Budgets, Event, Peer, PeerId, Settings, Time, World};
+use nearmesh_overlay::{Budgets, Event, Peer, PeerId, Settings, Time, World, store::ObjectRules};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
@@ -23,6 +25,8 @@ use rustc_hash::FxHashMap;
 pub use self::uplinks::UplinkUsage;
 use self::{
     chatting::Chatting,
+    disk::Disk,
+    furniture::Furniture,
     host::{Host, HostInput},
     links::PendingLink,
     loader::{SimulatedLoader, SocketId},
@@ -66,6 +70,14 @@ enum SimEvent {
         other: u32,
         listed: bool,
     },
+    /// The same for an object.
+    ObjectListed {
+        observer: u32,
+        object: u32,
+        listed: bool,
+    },
+    /// The loader's disk has taken the batch with this number.
+    Written(u64),
     Handshake(Box<PendingLink>),
     /// A frame reaches the loader. `None` is the socket's close.
     AtLoader(SocketId, Option<Vec<u8>>),
@@ -94,6 +106,8 @@ pub struct Simulation {
     paths: Paths,
     uplinks: Uplinks,
     loader: SimulatedLoader,
+    disk: Disk,
+    furniture: Option<Furniture>,
     recorder: Recorder,
     chatting: Option<Chatting>,
     traffic: Traffic,
@@ -107,7 +121,9 @@ impl Simulation {
 
     /// The same, writing a trace as it goes.
     pub fn with_trace(config: Config, trace: Option<TraceSink>) -> Self {
-        let schedule = config.schedule();
+        let (schedule, objects) = (config.schedule(), config.objects);
+        let max_stored = config.object_rules.max_stored.max(objects as u32);
+        let disk = Disk::new(ObjectRules { max_stored, ..config.object_rules });
         let Config { world, arrival_hints, workload, plan, peer, network, uplinks, cpu, scoring, .. } = config;
         let plan = plan.unwrap_or_else(|| workload.plan(&world));
         let mut rng = ChaCha8Rng::seed_from_u64(workload.seed);
@@ -123,7 +139,9 @@ impl Simulation {
             processors: Vec::new(),
             paths: Paths::new(network, rng.random()),
             uplinks: Uplinks::new(uplinks, plan.scripts.len(), workload.seed),
-            loader: SimulatedLoader::new(&world, arrival_hints, rng.random(), rng.random()),
+            loader: SimulatedLoader::new(&world, disk.read(&world), arrival_hints, rng.random(), rng.random()),
+            disk,
+            furniture: None,
             recorder: Recorder::new(&world, &plan, &scoring, workload.seed, trace),
             chatting: config.chatter.map(|chatter| Chatting::new(chatter, &plan, workload.seed)),
             traffic: Traffic::default(),
@@ -132,6 +150,9 @@ impl Simulation {
         };
         for (at, fault) in schedule {
             simulation.queue.push(at, SimEvent::Fault(Box::new(fault)));
+        }
+        if objects > 0 {
+            simulation.furnish(objects, workload.seed);
         }
         for script in plan.scripts {
             simulation.add(script);
@@ -272,6 +293,14 @@ impl Simulation {
                     let kind = if listed { EventKind::Enter } else { EventKind::Exit };
                     self.recorder.event(self.now, observer as usize, kind(other.into()));
                 }
+                SimEvent::ObjectListed { observer, object, listed } => {
+                    let score = self.recorder.objects().expect("furniture is scored");
+                    score.note_listed(self.now, observer as usize, object as usize, listed);
+                }
+                SimEvent::Written(batch) => {
+                    self.finish_write(batch);
+                    self.drain_lobby();
+                }
                 SimEvent::Handshake(handshake) => self.advance_handshake(handshake),
                 SimEvent::AtLoader(socket, frame) => self.reach_loader(socket, frame),
                 SimEvent::LoaderTimer => self.wake_loader(),
@@ -296,6 +325,7 @@ impl Simulation {
                 self.recorder.view(self.now, observer, other, &shown);
             }
         }
+        self.view_furniture();
         self.queue.push(self.recorder.next_view(), SimEvent::View);
     }
 
