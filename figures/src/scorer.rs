@@ -35,7 +35,15 @@ pub struct Rules {
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { graces: vec![0.25], settle: 3.0, linger: 5.0, jump: f64::INFINITY, history: 4096, after: None, observers_are_seen: true }
+        Self {
+            graces: vec![0.25],
+            settle: 3.0,
+            linger: 5.0,
+            jump: f64::INFINITY,
+            history: 4096,
+            after: None,
+            observers_are_seen: true,
+        }
     }
 }
 

@@ -31,6 +31,15 @@ impl Attestation {
     pub(crate) fn ticket(&self) -> &Ticket {
         &self.ticket
     }
+
+    /// So that a link can carry the ticket once for many signatures.
+    pub(crate) fn signature(&self) -> Signature {
+        self.signature
+    }
+
+    pub(crate) fn from_parts(ticket: Ticket, signature: Signature) -> Self {
+        Self { ticket, signature }
+    }
 }
 
 impl Identity {

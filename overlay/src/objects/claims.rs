@@ -6,17 +6,13 @@ use super::{
     Surroundings,
     adopting::CheckBudget,
     keeping::Keeping,
-    record::{Claim, ObjectFrame, SignedClaim, Statement, name_of},
+    record::{Claim, ObjectFrame, SignedClaim, Statement, has_short_subject, name_of},
     replica::{Custody, Replica},
     table::Table,
 };
 use crate::{
-    PeerId, Refusal, Time,
-    identity::SEAL_WINDOW,
-    limits::MAX_OBJECT_ID,
-    routing::NextHop,
-    util::Bucket,
-    wire::{Capabilities, loader::MAX_SUBJECT},
+    PeerId, Refusal, Time, identity::SEAL_WINDOW, limits::MAX_OBJECT_ID, routing::NextHop, util::Bucket,
+    wire::Capabilities,
 };
 
 const HOP_LIMIT: u8 = 16;
@@ -66,8 +62,7 @@ impl Claims {
         is_open: bool,
     ) -> Result<(), Refusal> {
         let SignedClaim { claim, attestation } = &*signed;
-        let is_bounded =
-            claim.id.len() <= MAX_OBJECT_ID && name_of(attestation).len() <= MAX_SUBJECT && hops < HOP_LIMIT;
+        let is_bounded = claim.id.len() <= MAX_OBJECT_ID && has_short_subject(attestation) && hops < HOP_LIMIT;
         if !is_bounded || !self.allowance.take(cx.now, 1.0) {
             return Err(Refusal::ObjectLimit);
         }

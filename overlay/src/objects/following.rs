@@ -5,10 +5,11 @@ use std::{sync::Arc, time::Duration};
 use super::{
     Surroundings,
     inventory::{Inventory, Trust},
-    record::ObjectFrame,
+    record::{Audience, ObjectFrame, SignedRecord},
 };
 use crate::{
     PeerId, Refusal, Time,
+    identity::{Attestation, Ticket},
     limits::MAX_POSE,
     transport::Slot,
     util::SmallMap,
@@ -27,7 +28,9 @@ struct Followed {
     inventory: Inventory,
     source: Option<Slot>,
     /// What the source was last told.
-    relays: bool,
+    audience: Audience,
+    /// The keeper's, for the records that come without one.
+    ticket: Option<Box<Ticket>>,
     ask_at: Time,
     wanted_until: Time,
 }
@@ -56,7 +59,14 @@ impl Following {
     pub(super) fn want(&mut self, cx: &mut Surroundings, keeper: PeerId) -> Option<&mut Inventory> {
         cx.presence.contacts().find(keeper)?;
         let inventory = Inventory::new(keeper);
-        let new = || Followed { inventory, source: None, relays: false, ask_at: cx.now, wanted_until: cx.now };
+        let new = || Followed {
+            inventory,
+            source: None,
+            audience: Vec::new(),
+            ticket: None,
+            ask_at: cx.now,
+            wanted_until: cx.now,
+        };
         let followed = self.keepers.get_or_insert_with(keeper, new);
         followed.wanted_until = cx.now + FLAG_TIMEOUT;
         followed.fit_source(cx, keeper);
@@ -94,9 +104,8 @@ impl Following {
         frame: ObjectFrame,
     ) -> Result<Option<(PeerId, Arc<str>)>, Refusal> {
         let keeper = match &frame {
-            ObjectFrame::Record(signed) => signed.attestation.author(),
             &ObjectFrame::Motion { keeper, .. } | &ObjectFrame::Forget { keeper, .. } => keeper,
-            &ObjectFrame::Unavailable(keeper) => keeper,
+            &ObjectFrame::Record { keeper, .. } | &ObjectFrame::Unavailable(keeper) => keeper,
             _ => return Ok(None),
         };
         let Some(followed) = self.keepers.get_mut(&keeper).filter(|followed| followed.source == Some(slot)) else {
@@ -104,7 +113,14 @@ impl Following {
         };
         let (inventory, world) = (&mut followed.inventory, cx.presence.world());
         match frame {
-            ObjectFrame::Record(signed) if signed.record.content.fits(world) => {
+            ObjectFrame::Record { ticket, record, signature, .. } => {
+                followed.ticket = ticket.or(followed.ticket.take());
+                let ticket = followed.ticket.as_deref().cloned().ok_or(Refusal::ForgedObject)?;
+                let signed =
+                    Box::new(SignedRecord { record: *record, attestation: Attestation::from_parts(ticket, signature) });
+                if !signed.fits(world, keeper) {
+                    return Err(Refusal::ForgedObject);
+                }
                 let (id, link) = (signed.record.content.id.clone(), &cx.transport.links()[slot]);
                 if inventory.get(&id).is_none() {
                     if inventory.len() >= MAX_INVENTORY || self.items >= MAX_ITEMS {
@@ -131,7 +147,7 @@ impl Following {
         Ok(None)
     }
 
-    /// Tells a keeper's source at once if this peer has begun to relay.
+    /// Tells a keeper's source at once whom this peer relays to.
     pub(super) fn note_followers(&mut self, cx: &mut Surroundings, keeper: PeerId) {
         self.keepers.get_mut(&keeper).into_iter().for_each(|followed| followed.fit_source(cx, keeper));
     }
@@ -141,15 +157,15 @@ impl Followed {
     fn fit_source(&mut self, cx: &mut Surroundings, keeper: PeerId) {
         let upstream = cx.presence.contacts().find(keeper).and_then(|contact| contact.upstream());
         let source = upstream.filter(|&slot| cx.transport.links()[slot].can(Capabilities::OBJECTS));
-        let relays = self.inventory.has_followers();
+        let audience = self.inventory.audience(cx.own);
         if source != self.source && cx.now >= self.ask_at {
             self.source.map(|old| cx.send(old, &ObjectFrame::Unfollow(keeper)));
-            source.map(|new| cx.send(new, &ObjectFrame::Follow { keeper, relays }));
+            source.map(|new| cx.send(new, &ObjectFrame::Follow { keeper, audience: audience.clone() }));
             self.inventory.doubt(cx.now);
             self.source = source;
-        } else if relays != self.relays {
-            self.source.map(|slot| cx.send(slot, &ObjectFrame::SetRelays { keeper, relays }));
+        } else if audience != self.audience {
+            self.source.map(|slot| cx.send(slot, &ObjectFrame::SetAudience { keeper, audience: audience.clone() }));
         }
-        self.relays = relays;
+        self.audience = audience;
     }
 }

@@ -4,29 +4,21 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     Surroundings,
-    record::{Motion, ObjectFrame, SignedRecord},
-    viewpoint::Viewpoint,
+    follower::{Follower, Round, Sent},
+    record::{Audience, MAX_AUDIENCE, Motion, ObjectFrame, SignedRecord},
 };
 use crate::{
     PeerId, Time,
-    transport::{Priority, Slot},
+    transport::Slot,
     util::SmallMap,
     wire::store::{Content, Spot},
 };
 
 /// How long the news that an object has been passed on, or removed, stays in an inventory.
-const DEPARTURE_LIFETIME: Duration = Duration::from_secs(10);
+const DEPARTURE_LIFETIME: Duration = Duration::from_secs(2);
 const REMOVAL_LIFETIME: Duration = Duration::from_secs(60);
 /// How long a new source has to repeat a record that an earlier one sent.
-const CONFIRM_TIMEOUT: Duration = Duration::from_secs(8);
-/// The least time between moves on a link, and on one whose other end is saturated.
-const MOTION_GAP: Duration = Duration::from_millis(40);
-const BUSY_MOTION_GAP: Duration = Duration::from_millis(180);
-/// A link takes no more frames while this many bytes wait on it, so that what waits here can still be replaced.
-const MAX_BACKLOG: usize = 2000;
-/// A follower is sent an object a little before it would hold it, as its position here is a little old.
-const FOLLOWER_MARGIN: f32 = 1.15;
-
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(5);
 /// Whether a record's signature has been checked. That waits until its object is near.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Trust {
@@ -46,8 +38,7 @@ pub(super) struct Item {
     expires: Time,
     /// It came from an earlier source, and the present one has not repeated it.
     is_unconfirmed: bool,
-    /// The serial and the edits that each follower has been sent.
-    sent: Vec<(Slot, u32, u32)>,
+    pub(super) sent: Vec<Sent>,
     /// Every follower has the newest.
     is_sent: bool,
 }
@@ -73,12 +64,6 @@ impl Item {
     pub(super) fn serial(&self) -> u32 {
         self.signed.record.serial
     }
-}
-
-struct Follower {
-    slot: Slot,
-    relays: bool,
-    next_motion: Time,
 }
 
 pub(super) struct Inventory {
@@ -153,9 +138,11 @@ impl Inventory {
     pub(super) fn retain(&mut self, now: Time, keep: &mut dyn FnMut(&mut Item) -> bool) {
         self.items.retain(|_, item| {
             let is_kept = now < item.expires && keep(item);
-            // Other records expire by themselves.
-            if !is_kept && item.signed.record.owner == Some(self.keeper) {
-                self.forgotten.extend(item.sent.iter().map(|&(slot, serial, _)| (slot, serial)));
+            if !is_kept {
+                // A departure expires by itself at each follower that has it.
+                let is_departure = item.signed.record.owner != Some(self.keeper);
+                let outdated = item.sent.iter().filter(|sent| !is_departure || sent.serial != item.serial());
+                self.forgotten.extend(outdated.map(|sent| (sent.slot, sent.serial)));
             }
             // Followers move, and come near what they were not sent.
             self.has_news |= !is_kept || !item.is_sent;
@@ -170,33 +157,45 @@ impl Inventory {
         }
     }
 
-    pub(super) fn add_follower(&mut self, slot: Slot, relays: bool) {
+    pub(super) fn add_follower(&mut self, slot: Slot, audience: Audience) {
         self.retain_followers(&|other| other != slot);
-        self.followers.push(Follower { slot, relays, next_motion: Time::ZERO });
+        self.followers.push(Follower::new(slot, audience));
         self.items.iter_mut().for_each(|(_, item)| item.is_sent = false);
         self.has_news = true;
     }
 
-    pub(super) fn set_relays(&mut self, slot: Slot, relays: bool) {
-        self.followers.iter_mut().filter(|each| each.slot == slot).for_each(|follower| follower.relays = relays);
+    pub(super) fn set_audience(&mut self, slot: Slot, audience: Audience) {
+        self.followers.iter_mut().find(|each| each.slot() == slot).map(|follower| follower.set_audience(audience));
         self.has_news = true;
     }
 
+    /// `own`, and all whom it relays to.
+    pub(super) fn audience(&self, own: PeerId) -> Audience {
+        let mut all = vec![own];
+        for audience in self.followers.iter().map(Follower::audience) {
+            if audience.is_empty() || all.len() + audience.len() > MAX_AUDIENCE {
+                return Vec::new();
+            }
+            audience.iter().for_each(|id| _ = all.binary_search(id).map_err(|index| all.insert(index, *id)));
+        }
+        all
+    }
+
     pub(super) fn retain_followers(&mut self, keep: &dyn Fn(Slot) -> bool) {
-        if !self.followers.iter().all(|follower| keep(follower.slot)) {
-            self.followers.retain(|follower| keep(follower.slot));
+        if !self.followers.iter().all(|follower| keep(follower.slot())) {
+            self.followers.retain(|follower| keep(follower.slot()));
             self.forgotten.retain(|&(slot, _)| keep(slot));
-            self.items.iter_mut().for_each(|(_, item)| item.sent.retain(|&(slot, ..)| keep(slot)));
+            self.items.iter_mut().for_each(|(_, item)| item.sent.retain(|sent| keep(sent.slot)));
         }
     }
 
     /// Tells the followers to look elsewhere.
     pub(super) fn end(&self, cx: &mut Surroundings) {
-        self.followers.iter().for_each(|follower| _ = cx.send(follower.slot, &ObjectFrame::Unavailable(self.keeper)));
+        self.followers.iter().for_each(|follower| _ = cx.send(follower.slot(), &ObjectFrame::Unavailable(self.keeper)));
     }
 
-    /// Sends followers what they lack, as far as `allowance` bytes and the upload go. True if something has to wait.
-    pub(super) fn flush(&mut self, cx: &mut Surroundings, allowance: &mut usize) -> bool {
+    /// Sends followers what they lack, as far as the round and the upload allow. True if something has to wait.
+    pub(super) fn flush(&mut self, cx: &mut Surroundings, round: &mut Round) -> bool {
         if !std::mem::take(&mut self.has_news) {
             return false;
         }
@@ -206,14 +205,11 @@ impl Inventory {
             cx.send(slot, &ObjectFrame::Forget { keeper, serial });
         }
         for follower in &mut self.followers {
-            let view = cx.presence.link_location(follower.slot).filter(|_| !follower.relays).map(Viewpoint::from);
-            let may_move = follower.next_motion <= cx.now;
-            for (_, item) in self.items.iter_mut().filter(|(_, item)| !item.is_sent) {
-                self.has_news |= !follower.catch_up(cx, keeper, item, view, may_move, allowance);
-            }
+            let unsent = self.items.iter_mut().map(|(_, item)| item).filter(|item| !item.is_sent);
+            self.has_news |= !follower.catch_up(cx, keeper, &mut { unsent }, round);
         }
         for (_, item) in self.items.iter_mut().filter(|(_, item)| !item.is_sent) {
-            let is_newest = |&(_, serial, edits): &(Slot, u32, u32)| (serial, edits) == (item.serial(), item.edits());
+            let is_newest = |sent: &Sent| (sent.serial, sent.edits) == (item.serial(), item.edits());
             item.is_sent = item.sent.len() == self.followers.len() && item.sent.iter().all(is_newest);
         }
         if self.has_news && self.has_followers() {
@@ -221,52 +217,5 @@ impl Inventory {
             self.followers.rotate_left(1);
         }
         self.has_news
-    }
-}
-
-impl Follower {
-    /// Sends what it lacks of `item`, unless that is far from `view`. False if something has to wait.
-    fn catch_up(
-        &mut self,
-        cx: &mut Surroundings,
-        keeper: PeerId,
-        item: &mut Item,
-        view: Option<Viewpoint>,
-        may_move: bool,
-        allowance: &mut usize,
-    ) -> bool {
-        let (slot, serial, record) = (self.slot, item.serial(), &item.signed.record);
-        let known = item.sent.iter().position(|&(other, ..)| other == slot);
-        let link = &cx.transport.links()[slot];
-        let (peer, gap) = (link.peer(), if link.is_busy() { BUSY_MOTION_GAP } else { MOTION_GAP });
-        let mut try_send = |cx: &mut Surroundings, priority, frame: &dyn Fn() -> ObjectFrame| {
-            let has_room = *allowance > 0
-                && cx.transport.links()[slot].queue().control_backlog() < MAX_BACKLOG
-                && cx.transport.has_upload_for(cx.now, priority, 0);
-            has_room.then(|| *allowance = allowance.saturating_sub(cx.send(slot, &frame()))).is_some()
-        };
-        if known.is_none_or(|index| item.sent[index].1 != serial) {
-            let is_far = view.is_some_and(|view| view.distance(item.at()) > FOLLOWER_MARGIN * view.hold());
-            if known.is_none() && is_far && record.removed_at.is_none() && record.owner != Some(peer) {
-                return true;
-            }
-            if !try_send(cx, Priority::Relayed, &|| ObjectFrame::Record(item.signed.clone())) {
-                return false;
-            }
-            if record.owner == Some(peer) {
-                cx.transport.ask_for_ack(slot);
-            }
-            known.map(|index| item.sent.swap_remove(index));
-            item.sent.push((slot, serial, 0));
-        }
-        let sent = item.sent.iter_mut().find(|(other, ..)| *other == slot).expect("its record has been sent");
-        let Some(motion) = item.motion.as_ref().filter(|motion| motion.edits != sent.2) else { return true };
-        // Scarcity costs only freshness: an object that moves gets a new record every two seconds.
-        let frame = || ObjectFrame::Motion { keeper, serial, motion: motion.clone() };
-        let is_sent = may_move && try_send(cx, Priority::Bulk, &frame);
-        if is_sent {
-            (sent.2, self.next_motion) = (motion.edits, cx.now + gap);
-        }
-        is_sent
     }
 }

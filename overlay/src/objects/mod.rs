@@ -6,6 +6,7 @@
 
 mod adopting;
 mod claims;
+mod follower;
 mod following;
 mod inventory;
 mod keeping;
@@ -27,9 +28,10 @@ use rand_chacha::ChaCha8Rng;
 use self::{
     adopting::{Adopter, CheckBudget},
     claims::Claims,
+    follower::Round,
     following::Following,
     keeping::{Keeping, MAX_OWNED},
-    record::{ObjectFrame, creator_name},
+    record::{MAX_AUDIENCE, ObjectFrame, creator_name},
     replica::{Custody, Replica, Unpublished},
     requests::{Parts, Requests},
     storing::StoreClient,
@@ -96,10 +98,7 @@ impl<'a> Surroundings<'a> {
     /// Sends a frame unless the link has closed. Returns about what that costs, in bytes.
     fn send(&mut self, slot: Slot, frame: &ObjectFrame) -> usize {
         let Some(slot) = self.transport.links().still_held(slot) else { return 0 };
-        let urgency = match frame {
-            ObjectFrame::Unfollow(_) | ObjectFrame::SetRelays { relays: false, .. } => Urgency::Piggyback,
-            _ => Urgency::Soon,
-        };
+        let urgency = if matches!(frame, ObjectFrame::Unfollow(_)) { Urgency::Piggyback } else { Urgency::Soon };
         let (bytes, is_first) = (wire::encode(frame), !self.transport.links()[slot].queue().has_control());
         let cost = bytes.len() + if is_first { PACKET_OVERHEAD } else { 0 };
         self.transport.send_extension(self.now, slot, LinkExtension::Objects(bytes.into()), urgency);
@@ -116,10 +115,13 @@ struct Schedule {
     /// A pass over all keepers and objects.
     review: Time,
     reviewed: Time,
+    /// A review had more to send than one flush may queue.
+    is_behind: bool,
 }
 
 impl Schedule {
-    const IDLE: Self = Self { flush: Time::NEVER, step: Time::NEVER, review: Time::NEVER, reviewed: Time::ZERO };
+    const IDLE: Self =
+        Self { flush: Time::NEVER, step: Time::NEVER, review: Time::NEVER, reviewed: Time::ZERO, is_behind: false };
 
     fn step_by(&mut self, at: Time) {
         self.step = self.step.min(at);
@@ -190,14 +192,14 @@ impl Objects {
         let is_review = self.schedule.review <= cx.now;
         if is_review {
             // A keeper that has left is dropped below, so its last words go first.
-            self.flush(cx);
+            self.flush(cx, false);
             self.review(cx);
         }
         if is_review || self.schedule.step <= cx.now {
             self.step(cx, false);
         }
         self.store.flush(cx);
-        self.flush(cx);
+        self.flush(cx, is_review);
     }
 
     /// The avatar has moved, or changed its AOI.
@@ -223,6 +225,7 @@ impl Objects {
                 self.store.handle_rules(rules, readable, &self.table);
                 self.keeping.set_guarded(!rules.open);
                 self.requests.repeat_all(cx.now);
+                self.store.flush(cx);
             }
             FromStore::News { facts, pauses } => {
                 facts.iter().for_each(|fact| self.store.handle_fact(cx, fact, &mut self.table));
@@ -236,8 +239,9 @@ impl Objects {
                 requests.handle_verdict(cx, &mut parts, request, verdict, &fact);
             }
         }
-        // Records may have waited for this.
-        self.review_soon(cx.now);
+        if self.store.take_awaited() || !self.requests.is_empty() {
+            self.review_soon(cx.now);
+        }
     }
 
     /// A frame that a later release has added is skipped.
@@ -257,8 +261,7 @@ impl Objects {
             self.store.checkpoint(cx, replica, true);
             true
         });
-        let mut unlimited = usize::MAX;
-        self.keeping.inventory().flush(cx, &mut unlimited);
+        self.keeping.inventory().flush(cx, &mut Round { allowance: usize::MAX, sends_all: true });
     }
 
     /// Forgets all objects, which exit, and fails all requests.
@@ -272,20 +275,27 @@ impl Objects {
 
     fn take_frame(&mut self, cx: &mut Surroundings, slot: Slot, frame: ObjectFrame) -> Result<(), Refusal> {
         match frame {
-            ObjectFrame::Follow { keeper, relays } => {
+            ObjectFrame::Follow { audience, .. } | ObjectFrame::SetAudience { audience, .. }
+                if audience.len() > MAX_AUDIENCE =>
+            {
+                return Err(Refusal::ObjectLimit);
+            }
+            ObjectFrame::Follow { keeper, audience } => {
                 let inventory =
                     if keeper == cx.own { Some(self.keeping.inventory()) } else { self.following.want(cx, keeper) };
                 match inventory {
-                    Some(inventory) => inventory.add_follower(slot, relays),
+                    Some(inventory) => inventory.add_follower(slot, audience),
                     None => _ = cx.send(slot, &ObjectFrame::Unavailable(keeper)),
                 }
                 self.following.note_followers(cx, keeper);
             }
-            ObjectFrame::SetRelays { keeper, .. } | ObjectFrame::Unfollow(keeper) => {
+            ObjectFrame::SetAudience { keeper, .. } | ObjectFrame::Unfollow(keeper) => {
                 let inventory =
                     if keeper == cx.own { Some(self.keeping.inventory()) } else { self.following.get_mut(keeper) };
                 match (inventory, frame) {
-                    (Some(inventory), ObjectFrame::SetRelays { relays, .. }) => inventory.set_relays(slot, relays),
+                    (Some(inventory), ObjectFrame::SetAudience { audience, .. }) => {
+                        inventory.set_audience(slot, audience)
+                    }
                     (Some(inventory), _) => inventory.retain_followers(&|other| other != slot),
                     (None, _) => {}
                 }
@@ -388,10 +398,11 @@ impl Objects {
         self.schedule.step = due;
     }
 
-    fn flush(&mut self, cx: &mut Surroundings) {
-        let mut allowance = FLUSH_ALLOWANCE;
-        let mut has_to_wait = self.keeping.inventory().flush(cx, &mut allowance);
-        self.following.inventories().for_each(|(_, inventory)| has_to_wait |= inventory.flush(cx, &mut allowance));
+    fn flush(&mut self, cx: &mut Surroundings, is_review: bool) {
+        let mut round = Round { allowance: FLUSH_ALLOWANCE, sends_all: is_review || self.schedule.is_behind };
+        let mut has_to_wait = self.keeping.inventory().flush(cx, &mut round);
+        self.following.inventories().for_each(|(_, inventory)| has_to_wait |= inventory.flush(cx, &mut round));
         self.schedule.flush = if has_to_wait { cx.now + FLUSH_GAP } else { Time::NEVER };
+        self.schedule.is_behind = round.sends_all && round.allowance == 0;
     }
 }

@@ -2,35 +2,45 @@
 
 use std::sync::Arc;
 
+use ed25519_dalek::Signature;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    PeerId, Time,
-    identity::{Attestation, Identity, PublicPurpose, SealError},
+    PeerId, Time, World,
+    identity::{Attestation, Identity, PublicPurpose, SealError, Ticket},
     wire::{
         self,
+        loader::MAX_SUBJECT,
         store::{Content, Spot},
     },
 };
 
+/// The follower and those whom it relays to. Empty for too many to list, who are sent everything.
+pub(super) type Audience = Vec<PeerId>;
+pub(super) const MAX_AUDIENCE: usize = 12;
+
 /// The frames in a `LinkExtension::Objects`. Each but the last is about the inventory of the keeper that it names.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum ObjectFrame {
-    /// Asks for the whole inventory, and for its changes. The sender is to get all of it if it `relays`, and otherwise
-    /// only what is near it.
+    /// Asks for what the inventory has near the audience, and for its changes.
     Follow {
         keeper: PeerId,
-        relays: bool,
+        audience: Audience,
     },
-    SetRelays {
+    SetAudience {
         keeper: PeerId,
-        relays: bool,
+        audience: Audience,
     },
     Unfollow(PeerId),
     /// The sender has no such inventory to give.
     Unavailable(PeerId),
-    /// In place of any earlier record of that object. Its signer is the keeper.
-    Record(Box<SignedRecord>),
+    /// In place of any earlier record of that object. Without a ticket, the last one holds.
+    Record {
+        keeper: PeerId,
+        ticket: Option<Box<Ticket>>,
+        record: Box<Record>,
+        signature: Signature,
+    },
     Motion {
         keeper: PeerId,
         serial: u32,
@@ -110,6 +120,18 @@ impl Statement<'_> {
     pub(super) fn check(&self, identity: &mut Identity, clock: Time, by: &Attestation) -> Result<(), SealError> {
         identity.check_attestation(PublicPurpose::Object, clock, &wire::encode(self), by)
     }
+}
+
+impl SignedRecord {
+    /// Every record from the network must pass this before it is kept or passed on.
+    pub(super) fn fits(&self, world: &World, keeper: PeerId) -> bool {
+        let mut signers = [Some(&self.attestation), self.record.endorsement.as_deref()].into_iter().flatten();
+        self.record.content.fits(world) && self.attestation.author() == keeper && signers.all(has_short_subject)
+    }
+}
+
+pub(super) fn has_short_subject(by: &Attestation) -> bool {
+    by.ticket().subject.as_ref().is_none_or(|subject| subject.len() <= MAX_SUBJECT)
 }
 
 impl Record {

@@ -46,6 +46,8 @@ pub(super) struct StoreClient {
     rules: Option<ObjectRules>,
     area: Option<Area>,
     looks: Vec<Arc<str>>,
+    /// A record waits for the answer to one of them.
+    is_awaited: bool,
     answered_at: Time,
     /// When each object with unsaved edits was last sent, or first seen to have them.
     checkpoints: SmallMap<Arc<str>, Time>,
@@ -54,9 +56,9 @@ pub(super) struct StoreClient {
 
 impl Default for StoreClient {
     fn default() -> Self {
-        let (rules, area, looks, answered_at, checkpoints) = Default::default();
+        let (rules, area, looks, is_awaited, answered_at, checkpoints) = Default::default();
         let writes = Bucket::new(WRITE_RATE, WRITE_BURST);
-        Self { phase: Phase::Unreachable, rules, area, looks, answered_at, checkpoints, writes }
+        Self { phase: Phase::Unreachable, rules, area, looks, is_awaited, answered_at, checkpoints, writes }
     }
 }
 
@@ -120,6 +122,11 @@ impl StoreClient {
 
     pub(super) fn look_up(&mut self, id: Arc<str>) {
         self.looks.push(id);
+        self.is_awaited = true;
+    }
+
+    pub(super) fn take_awaited(&mut self) -> bool {
+        std::mem::take(&mut self.is_awaited)
     }
 
     /// Whether the store would not send this object again, as it lies in the area.

@@ -2,6 +2,9 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use super::{Surroundings, record::Record, replica::Replica};
 use crate::{
     ObjectEvent, Time,
@@ -16,7 +19,7 @@ const MAX_TOMBSTONES: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Table {
-    replicas: SmallMap<Arc<str>, Box<Replica>>,
+    replicas: IndexMap<Arc<str>, Box<Replica>, FxBuildHasher>,
     /// Records with a `removed_at`, by id and by whether they are persistent.
     tombstones: SmallMap<(Arc<str>, bool), Box<Record>>,
     events: VecDeque<ObjectEvent>,
@@ -45,7 +48,7 @@ impl Table {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Replica> {
-        self.replicas.iter().map(|(_, replica)| &**replica)
+        self.replicas.values().map(|replica| &**replica)
     }
 
     pub(super) fn get(&self, id: &Arc<str>) -> Option<&Replica> {
@@ -85,7 +88,7 @@ impl Table {
             Some(replica) if is_same_creation(replica.content(), content) => {}
             Some(replica) => replica.restart(now, content.clone()),
             None if is_full => return false,
-            None => self.replicas.insert(content.id.clone(), Box::new(Replica::new(now, content.clone()))),
+            None => _ = self.replicas.insert(content.id.clone(), Box::new(Replica::new(now, content.clone()))),
         }
         true
     }
@@ -103,7 +106,7 @@ impl Table {
     pub(super) fn bury(&mut self, cx: &Surroundings, tombstone: Record) {
         let Content { id, persistent, .. } = &tombstone.content;
         if self.get(id).is_some_and(|replica| covers(&tombstone, replica.content()))
-            && let Some(mut replica) = self.replicas.remove(id)
+            && let Some(mut replica) = self.replicas.swap_remove(id)
         {
             self.events.extend(replica.poll_sight(cx.now, cx.presence.world(), None));
         }

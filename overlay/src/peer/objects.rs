@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl Peer {
-    /// The objects that have entered and not exited, by id.
+    /// The objects that have entered and not exited.
     pub fn nearby_objects(&self) -> Vec<Object> {
         self.objects.nearby(self.presence.world())
     }

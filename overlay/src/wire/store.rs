@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::loader::MAX_SUBJECT;
-use crate::{Position, Time, World, limits};
+use crate::{Axis, Position, Time, World, limits};
 
 /// One more than the public limit, as the peer crate prefixes a state with a type byte.
 pub const LARGEST_STATE: usize = limits::MAX_STATE + 1;
@@ -82,8 +82,14 @@ pub fn spot_of(world: &World, position: Position) -> Spot {
     world.to_local(position).map(|metres| (metres * 1000.0).round() as i32)
 }
 
+/// It lies in the world even where rounding to the millimetre would push it over the edge.
 pub fn position_of(world: &World, at: Spot) -> Position {
-    world.from_local(at.map(|millimetres| f64::from(millimetres) / 1000.0))
+    let mut position = world.from_local(at.map(|millimetres| f64::from(millimetres) / 1000.0));
+    let second = if world.up == Axis::Y { &mut position.z } else { &mut position.y };
+    for (along, least) in [(&mut position.x, world.origin[0]), (second, world.origin[1])] {
+        *along = along.max(least).min(least + world.size);
+    }
+    position
 }
 
 pub(crate) fn spot_fits(world: &World, [first, second, height]: Spot) -> bool {

@@ -27,7 +27,11 @@ impl Disk {
 
     /// What a loader starts with.
     pub(super) fn read(&self, world: &World) -> ObjectStore {
-        ObjectStore::new(world.clone(), self.rules, Some(self.objects.values().map(|object| (**object).clone()).collect()))
+        ObjectStore::new(
+            world.clone(),
+            self.rules,
+            Some(self.objects.values().map(|object| (**object).clone()).collect()),
+        )
     }
 
     fn commit(&mut self, batch: Vec<ObjectWrite>) {

@@ -89,6 +89,6 @@ fn advance(world: &World, from: Position, heading: &mut f64, step: f64) -> Posit
     if ahead.iter().any(|along| !(0.0..=world.size).contains(along)) {
         *heading += TAU / 2.0;
     }
-    let [first, second] = ahead.map(|along| along.clamp(0.0, world.size));
+    let [first, second] = ahead.map(|along| along.clamp(0.001, world.size - 0.001));
     world.from_local([first, second, height])
 }
