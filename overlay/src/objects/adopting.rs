@@ -7,7 +7,7 @@ use super::{
     inventory::{Item, Trust},
     keeping::Keeping,
     record::Statement,
-    replica::Version,
+    replica::{Replica, Version},
     storing::StoreClient,
     table::{Table, is_same_creation},
 };
@@ -66,7 +66,7 @@ impl Adopter<'_> {
         let is_news = match held {
             _ if is_removal => true,
             Some(held) if is_same_creation(held.content(), content) => held.yields_to(cx.now, version, keeper),
-            Some(held) => is_owners && outranks(content, held.content()),
+            Some(held) => is_owners && outranks(content, cx.view.sees(item.at(), false), held),
             None => record.owner == Some(cx.own) || cx.view.distance(item.at()) <= cx.view.hold(),
         };
         if !is_news {
@@ -156,11 +156,13 @@ impl Adopter<'_> {
     }
 }
 
-/// Which of two creations of one id stands: a persistent one, as the store has it, and otherwise the first.
-fn outranks(new: &Content, old: &Content) -> bool {
+/// Which of two creations of one id stands: a persistent one, then the one in sight, and then the first.
+fn outranks(new: &Content, is_in_sight: bool, held: &Replica) -> bool {
+    let old = held.content();
     match (new.persistent, old.persistent) {
         // The store creates an id again only after removing it.
         (true, true) => new.born > old.born,
+        (false, false) if is_in_sight != held.entered_at().is_some() => is_in_sight,
         (false, false) => (new.born, &new.creator) < (old.born, &old.creator),
         (is_persistent, _) => is_persistent,
     }

@@ -351,7 +351,7 @@ impl Objects {
         let Self { table, following, keeping, store, succession, checks, .. } = self;
         let (now, lost) = (cx.now, following.review(cx));
         (self.schedule.review, self.schedule.reviewed) = (Time::NEVER, now);
-        succession.observe(cx, lost.iter().any(|&keeper| cx.presence.contacts().tombstone(keeper).is_some()));
+        succession.observe(cx, lost.iter().any(|&keeper| cx.presence.contacts().tombstone(keeper).is_none()));
         for (keeper, inventory) in following.inventories() {
             inventory.retain(now, &mut |item| Adopter { table, store, keeping, checks }.offer(cx, keeper, item));
         }

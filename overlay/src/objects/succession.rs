@@ -11,6 +11,7 @@ use super::{
 use crate::{
     PeerId, Time,
     presence::Contact,
+    timing::HEARTBEAT,
     wire::{Flag, store::Spot},
 };
 
@@ -20,7 +21,7 @@ const TURN: Duration = Duration::from_millis(800);
 const STORED_WAIT: Duration = Duration::from_millis(300);
 /// After an arrival, a jump or a break, it takes this long to meet the owners of what is near.
 const SETTLING_TIME: Duration = Duration::from_millis(2500);
-/// A peer that has lost every link and the loader at once is probably the one who is cut off.
+/// A peer that hears from no link and no loader is probably the one who is cut off, and waits this long.
 const CUT_OFF_WAIT: Duration = Duration::from_secs(15);
 /// A review that comes this late follows a pause of the event loop.
 const PAUSE: Duration = Duration::from_millis(1200);
@@ -32,31 +33,37 @@ const IDLE_AFTER: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub(super) struct Succession {
     last: Option<(Time, Spot)>,
-    /// When it last had a link or the loader, or a neighbour said goodbye.
-    in_touch_at: Time,
-    is_cut_off: bool,
+    has_had_links: bool,
+    /// When a keeper fell silent along with everyone else, if nobody has been heard since.
+    cut_off_at: Option<Time>,
     settled_at: Time,
 }
 
 impl Succession {
-    /// Call at each review. `has_goodbye` if a keeper has just left and said so.
-    pub(super) fn observe(&mut self, cx: &Surroundings, has_goodbye: bool) {
+    /// Call at each review. `has_lost_keeper` if one has just fallen silent, with no goodbye.
+    pub(super) fn observe(&mut self, cx: &mut Surroundings, has_lost_keeper: bool) {
         let (now, links) = (cx.now, cx.transport.links());
-        let is_in_touch = cx.session.is_connected() || links.usable(now).next().is_some();
+        let spoken = links.iter().filter(|(_, link)| link.has_spoken());
+        let heard_at = spoken.map(|(_, link)| link.heard_at()).fold(cx.session.heard_at(), Time::max);
+        let is_back = self.cut_off_at.take_if(|since| heard_at > *since).is_some_and(|since| now - since > PAUSE);
         let is_steady = self.last.is_some_and(|(at, spot)| now - at < PAUSE && cx.view.sees(spot, false));
-        if !is_steady || (is_in_touch && self.is_cut_off) {
+        // The loader names others in its welcome, and the peer dials them at once.
+        self.has_had_links |= links.len() > 0;
+        if !self.has_had_links && self.last.is_some() {
+            self.settled_at = self.settled_at.min(now);
+        } else if is_back || !is_steady {
             self.settled_at = now + SETTLING_TIME;
         }
-        if is_in_touch {
-            self.in_touch_at = now;
-        } else if has_goodbye {
-            self.in_touch_at = now - CUT_OFF_WAIT;
+        self.last = Some((now, cx.view.at()));
+        if has_lost_keeper && now - heard_at > HEARTBEAT / 2 && self.cut_off_at.is_none() {
+            self.cut_off_at = Some(now);
+            cx.session.check_path(now);
+            cx.transport.links().slots().into_iter().for_each(|slot| cx.transport.probe(now, slot));
         }
-        // The loader names others in its welcome, and the peer dials them at once.
-        if cx.session.is_connected() && links.len() == 0 && self.last.is_some() && !self.is_cut_off {
-            self.settled_at = self.settled_at.min(now);
-        }
-        (self.last, self.is_cut_off) = (Some((now, cx.view.at())), !is_in_touch);
+    }
+
+    fn is_cut_off(&self, now: Time) -> bool {
+        self.cut_off_at.is_some_and(|since| now < since + CUT_OFF_WAIT)
     }
 
     pub(super) fn is_settled(&self, now: Time) -> bool {
@@ -70,7 +77,7 @@ impl Succession {
         };
         let first_turn = orphaned_at.max(entered_at).max(self.settled_at)
             + if replica.epoch() == 0 && replica.content().persistent { STORED_WAIT } else { Duration::ZERO };
-        if cx.now < first_turn || (self.is_cut_off && cx.now < self.in_touch_at + CUT_OFF_WAIT) {
+        if cx.now < first_turn || self.is_cut_off(cx.now) {
             return false;
         }
         let turns = (cx.now - first_turn).as_millis() as usize / TURN.as_millis() as usize;
