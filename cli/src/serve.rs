@@ -28,6 +28,15 @@ pub(crate) struct ServeArgs {
     /// A TOML file with named worlds, admission, STUN and TURN. The World flags change its world `main`
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The SQLite file for bans and objects, made at the first write [default: nearmesh.db]
+    #[arg(long, value_name = "FILE", value_parser = store_path)]
+    store: Option<PathBuf>,
+    /// The most persistent objects in the world `main` [default: 0]
+    #[arg(long, value_name = "N", value_parser = within(0..=u32::MAX))]
+    max_stored_objects: Option<u32>,
+    /// Let the members of the world `main` list, find and write to those far away
+    #[arg(long)]
+    directory: bool,
     #[command(flatten)]
     world: WorldFlags,
 }
@@ -35,6 +44,10 @@ pub(crate) struct ServeArgs {
 fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
     let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or("expected a host and a port, such as 127.0.0.1:8080 or 0.0.0.0:8080")
+}
+
+fn store_path(text: &str) -> Result<PathBuf, &'static str> {
+    Config::check_store(text.as_ref()).map(|()| text.into())
 }
 
 #[tokio::main]
@@ -53,10 +66,10 @@ pub(crate) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     };
     println!("{}", loader.url());
     match loader.made_admin_token() {
-        Some(token) if !loader.address().ip().is_loopback() => {
+        Some(token) => {
             info!("no admin_token is configured, so this run's dashboard is {}/dashboard#token={token}", loader.url());
         }
-        _ => info!("the dashboard is {}/dashboard", loader.url()),
+        None => info!("the dashboard is {}/dashboard", loader.url()),
     }
     let outcome = match bots_world {
         Some(world) => nearmesh_swarm::bots(loader.url(), world, args.bots, stop).await,
@@ -103,8 +116,12 @@ fn configure(args: &ServeArgs) -> Result<Config, WrongCall> {
         Some(path) => Config::read(path).map_err(|error| WrongCall(error.to_string()))?,
         None => Config::default(),
     };
-    if config.worlds.is_empty() || args.world != WorldFlags::default() {
+    config.store = args.store.clone().unwrap_or(config.store);
+    let changes_main = args.world != WorldFlags::default() || args.max_stored_objects.is_some() || args.directory;
+    if config.worlds.is_empty() || changes_main {
         let main = config.main_world();
+        main.objects.max_stored = args.max_stored_objects.unwrap_or(main.objects.max_stored);
+        main.limits.directory |= args.directory;
         main.world = args.world.applied_to(main.world.clone())?;
     }
     if args.bots > 0 && config.main_world().admission.is_some() {

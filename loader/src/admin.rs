@@ -1,4 +1,4 @@
-//! Keeps the dashboard and its data from strangers.
+//! Keeps the dashboard, its data and the operator's routes from strangers.
 
 use std::{net::IpAddr, str::FromStr, sync::Arc};
 
@@ -47,17 +47,19 @@ impl AdminToken {
 #[derive(Clone)]
 pub(crate) struct Guard {
     pub(crate) token: AdminToken,
-    /// The listener is on loopback and the operator chose no token, so this machine's own users need none.
+    /// The listener is on loopback and the operator chose no token, so this machine's own users need none to read.
     pub(crate) trusts_local: bool,
 }
 
 impl Guard {
-    fn allows(&self, headers: &HeaderMap) -> bool {
+    /// A change always needs the token, as any web page can make this machine's browser send a request.
+    fn allows(&self, request: &Request) -> bool {
+        let headers = request.headers();
         let given = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let has_token = given.is_some_and(|(scheme, token)| {
             scheme.eq_ignore_ascii_case("bearer") && token.trim().as_bytes().ct_eq(self.token.0.as_bytes()).into()
         });
-        has_token || (self.trusts_local && is_local(headers))
+        has_token || (self.trusts_local && request.method().is_safe() && is_local(headers))
     }
 }
 
@@ -78,7 +80,7 @@ fn unauthorized(body: impl IntoResponse) -> Response {
 }
 
 pub(crate) async fn guard_data(State(guard): State<Guard>, request: Request, next: Next) -> Response {
-    if guard.allows(request.headers()) {
+    if guard.allows(&request) {
         next.run(request).await
     } else {
         unauthorized("This needs the loader's admin token, as `Authorization: Bearer TOKEN`.\n")
@@ -87,7 +89,7 @@ pub(crate) async fn guard_data(State(guard): State<Guard>, request: Request, nex
 
 /// Without the token the page is still sent, with status 401: it holds no data, and it asks the user for the token.
 pub(crate) async fn guard_page(State(guard): State<Guard>, mut request: Request, next: Next) -> Response {
-    if guard.allows(request.headers()) {
+    if guard.allows(&request) {
         return next.run(request).await;
     }
     request.headers_mut().remove(header::IF_NONE_MATCH);

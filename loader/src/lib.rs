@@ -1,4 +1,4 @@
-//! The nearmesh server: worlds, the awareness monitor and the pages.
+//! The nearmesh server: worlds, their store, the awareness monitor and the pages.
 //!
 //! ```
 //! # tokio::runtime::Runtime::new()?.block_on(async {
@@ -14,10 +14,13 @@
 mod admin;
 mod config;
 mod http;
+mod keeper;
 mod key;
 mod monitor;
+mod operator;
 mod pages;
 mod server;
+mod store;
 
 pub use admin::{AdminToken, AdminTokenError};
 pub use config::{Config, ConfigError, WorldConfig};

@@ -1,21 +1,30 @@
 //! Puts the worlds, the monitor and the pages behind one listener.
 
-use std::{collections::HashMap, io, net::SocketAddr, path::PathBuf, time::Duration};
+use std::{collections::HashMap, io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
-use axum::{Router, middleware::from_fn_with_state, response::Redirect, routing::get};
-use nearmesh_lobby::Lobby;
+use axum::{
+    Router,
+    http::{HeaderValue, header},
+    middleware::from_fn_with_state,
+    response::Redirect,
+    routing::get,
+};
+use nearmesh_lobby::{Lobby, ObjectStore};
 use nearmesh_overlay::WorldError;
 use nearmesh_signaling::{AddressLimiter, Door, Ice, Lifetime, Policy};
 use thiserror::Error;
-use tower_http::{CompressionLevel, compression::CompressionLayer};
+use tower_http::{CompressionLevel, compression::CompressionLayer, set_header::SetResponseHeaderLayer};
 use tracing::info;
 
 use crate::{
     AdminToken, Config, WorldConfig,
     admin::{self, Guard},
-    http, key,
+    http,
+    keeper::{Holdings, Keeper},
+    key,
     monitor::{self, Monitor},
-    pages,
+    operator, pages,
+    store::{Saved, Store},
 };
 
 /// The lobby and the monitor each act once a second, so they are called more often than that.
@@ -53,11 +62,15 @@ impl Loader {
             None => key::random(),
         };
         let lifetime = Lifetime::default();
-        let (mut doors, mut monitors) = (HashMap::new(), Vec::new());
+        let names = config.worlds.iter().map(|entry| entry.world.name.clone()).collect();
+        let (store, mut saved) = Store::open(&config.store, names).await;
+        let (mut doors, mut keepers, mut monitors) = (HashMap::new(), HashMap::new(), Vec::new());
         for entry in config.worlds {
             let name = entry.world.name.clone();
-            let (door, monitor) = open_world(entry, &config.ice, loader_key, &lifetime);
-            doors.insert(name, door);
+            let saved = saved.remove(&name).unwrap_or_default();
+            let (keeper, monitor) = open_world(entry, saved, &store, &config.ice, loader_key, &lifetime);
+            doors.insert(name.clone(), keeper.door.clone());
+            keepers.insert(name, keeper);
             monitors.push(monitor);
         }
 
@@ -67,7 +80,7 @@ impl Loader {
             token: config.admin_token.or(made_token.clone()).expect("one was given or made"),
         };
         let sockets = nearmesh_signaling::routes(doors, config.max_per_address, lifetime.clone());
-        let app = routes(monitors, guard).merge(sockets);
+        let app = routes(monitors, keepers, guard).merge(sockets);
         let addresses = AddressLimiter::new(config.max_per_address);
         lifetime.tasks.spawn(http::serve(listener, app, addresses, lifetime.clone()));
         info!(%address, "listening");
@@ -104,33 +117,49 @@ impl Drop for Loader {
     }
 }
 
-fn open_world(entry: WorldConfig, ice: &Ice, loader_key: [u8; 32], lifetime: &Lifetime) -> (Door, Monitor) {
-    let WorldConfig { world, limits, admission, jwks } = entry;
-    info!(world = world.name, size = world.size, method = %world.method, needs_token = admission.is_some(), "world open");
+fn open_world(
+    entry: WorldConfig,
+    saved: Saved,
+    store: &Store,
+    ice: &Ice,
+    loader_key: [u8; 32],
+    lifetime: &Lifetime,
+) -> (Arc<Keeper>, Monitor) {
+    let WorldConfig { world, limits, objects, admission, jwks } = entry;
+    let needs_token = admission.is_some();
+    info!(world = world.name, size = world.size, method = %world.method, needs_token, "world open");
     let policy = Policy { admission, ice: ice.clone() };
-    let monitor = Monitor::new(world.clone());
-    let lobby = Lobby::new(world, policy.ticket_key(loader_key), key::random()).with_limits(limits).with_host(policy);
+    let objects = ObjectStore::new(world.clone(), objects, store.check_readable().ok().map(|()| saved.objects));
+    let mut lobby = Lobby::new(world.clone(), policy.ticket_key(loader_key), key::random())
+        .with_limits(limits)
+        .with_host(policy)
+        .with_objects(objects);
+    lobby.restore(nearmesh_signaling::now(), saved.bans, saved.orders);
+    let monitor = Monitor::new(world.clone(), Holdings::of(&lobby, store, needs_token));
     let listener = monitor.clone();
     let door = Door::new(lobby, move |now, event| listener.handle(now, event)).with_jwks(jwks.clone());
     if let Some(jwks) = jwks {
         // So that a wrong URL is in the log before anyone tries to join.
         lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(async move { jwks.refresh().await }));
     }
-    lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(sweep(door.clone(), monitor.clone())));
-    (door, monitor)
+    let keeper = Keeper::start(world, needs_token, door, store.clone(), lifetime.clone());
+    lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(sweep(keeper.clone(), monitor.clone())));
+    (keeper, monitor)
 }
 
-async fn sweep(door: Door, monitor: Monitor) {
+async fn sweep(keeper: Arc<Keeper>, monitor: Monitor) {
     loop {
         tokio::time::sleep(SWEEP_PERIOD).await;
-        door.sweep();
-        monitor.handle_tick(nearmesh_signaling::now(), door.counters());
+        keeper.door.sweep();
+        monitor.handle_tick(nearmesh_signaling::now(), keeper.door.counters(), keeper.holdings());
     }
 }
 
 /// No page or redirect names an absolute path, so a proxy can serve all of this under any prefix.
-fn routes(monitors: Vec<Monitor>, guard: Guard) -> Router {
+fn routes(monitors: Vec<Monitor>, keepers: HashMap<String, Arc<Keeper>>, guard: Guard) -> Router {
     let data = monitor::routes(monitors)
+        .merge(operator::routes(keepers))
+        .route_layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
         .route_layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .route_layer(from_fn_with_state(guard.clone(), admin::guard_data));
     data.route("/dashboard", get(pages::serve).layer(from_fn_with_state(guard, admin::guard_page)))

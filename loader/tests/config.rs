@@ -48,6 +48,23 @@ fn an_empty_file_does_not_pass_for_the_defaults() {
 }
 
 #[test]
+fn the_store_and_a_worlds_rules_are_read() {
+    let text = "store = 'data/world.db'\n[worlds.plain]\n[worlds.main]\ndirectory = true\nrefuse_older_peers = true\n\
+                max_stored_objects = 5\nmax_objects_each = 2\nobjects_open = false";
+    let config = read(text).unwrap();
+    let rules = config.worlds.iter().map(|world| {
+        let (limits, objects) = (world.limits, world.objects);
+        (limits.directory, limits.refuse_older_peers, objects.max_stored, objects.max_each, objects.open)
+    });
+    assert_eq!(rules.collect::<Vec<_>>(), [(false, false, 0, 1000, true), (true, true, 5, 2, false)]);
+    assert!(config.store.is_absolute() && config.store.ends_with("data/world.db"));
+    assert_eq!(read("stun = []").unwrap().store.to_str(), Some("nearmesh.db"));
+    for wrong in ["store = ''", "store = 'redis://example.com'"] {
+        assert!(read(wrong).err().unwrap().to_string().contains("line 1: store must be the path of a SQLite file"));
+    }
+}
+
+#[test]
 fn limits_and_servers_are_read() {
     let text = r#"
         stun = ["STUN:[2001:db8::1]:3478"]

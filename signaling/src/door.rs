@@ -7,6 +7,7 @@ use std::{
 
 use nearmesh_lobby::{ConnectionId, Lobby, LobbyCounters, LobbyOutput};
 use nearmesh_overlay::{Capabilities, Time};
+use tokio::sync::Notify;
 use tracing::debug;
 
 use crate::{
@@ -25,6 +26,7 @@ struct DoorState {
     lobby: Lobby,
     queues: HashMap<ConnectionId, FrameSender>,
     connections_made: u64,
+    writes: Arc<Notify>,
     on_event: Box<dyn Fn(Time, LobbyOutput) + Send>,
 }
 
@@ -38,7 +40,13 @@ pub(crate) struct LobbyConnection {
 impl Door {
     /// `on_event` gets each join, report and departure, in order. It runs under the lobby's lock, so it must be quick.
     pub fn new(lobby: Lobby, on_event: impl Fn(Time, LobbyOutput) + Send + 'static) -> Self {
-        let state = DoorState { lobby, queues: HashMap::new(), connections_made: 0, on_event: Box::new(on_event) };
+        let state = DoorState {
+            lobby,
+            queues: HashMap::new(),
+            connections_made: 0,
+            writes: Arc::default(),
+            on_event: Box::new(on_event),
+        };
         Self { state: Arc::new(Mutex::new(state)), jwks: None }
     }
 
@@ -59,6 +67,20 @@ impl Door {
         self.lock().lobby.counters()
     }
 
+    /// Acts on the lobby, which is given the time too. It runs under the lobby's lock, so it must be quick.
+    pub fn with_lobby<R>(&self, act: impl FnOnce(&mut Lobby, Time) -> R) -> R {
+        let mut state = self.lock();
+        let outcome = act(&mut state.lobby, now());
+        state.drain_outputs();
+        outcome
+    }
+
+    /// Waits until a peer has asked for a change to the stored objects. One task at a time may.
+    pub async fn writes_waiting(&self) {
+        let writes = self.lock().writes.clone();
+        writes.notified().await;
+    }
+
     pub(crate) fn connect(&self) -> LobbyConnection {
         let (sender, frames) = queue::queue();
         let mut state = self.lock();
@@ -76,6 +98,9 @@ impl Door {
 
 impl DoorState {
     fn drain_outputs(&mut self) {
+        if self.lobby.objects().has_writes() {
+            self.writes.notify_one();
+        }
         while let Some(output) = self.lobby.poll_output() {
             match output {
                 LobbyOutput::Send { connection, bytes, droppable } => {

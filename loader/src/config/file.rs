@@ -12,7 +12,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
-    Config, ConfigError, DEFAULT_MAX_PER_ADDRESS,
+    Config, ConfigError, DEFAULT_MAX_PER_ADDRESS, DEFAULT_STORE,
     source::{ConfigText, Setting},
     world::WorldTable,
 };
@@ -32,6 +32,7 @@ const MAX_TURN_LOGIN: usize = 508;
 struct ConfigFile {
     admin_token: Setting<String>,
     key_file: Option<PathBuf>,
+    store: Setting<PathBuf>,
     max_per_address: Option<NonZeroU32>,
     stun: Vec<Spanned<String>>,
     turn: Vec<Spanned<String>>,
@@ -51,6 +52,9 @@ pub(super) fn parse(source: &ConfigText) -> Result<Config, ConfigError> {
     let admin_token = file.admin_token.map(|token| {
         token.get_ref().parse().map_err(|error| source.error(&token, format_args!("admin_token {error}")))
     });
+    if let Some(path) = &file.store {
+        Config::check_store(path.get_ref()).map_err(|problem| source.error(path, format_args!("store {problem}")))?;
+    }
     let mut tables = Vec::from_iter(file.worlds);
     tables.sort_by_key(|(name, _)| name.span().start);
     if let Some((name, _)) = tables.get(MAX_WORLDS) {
@@ -65,6 +69,7 @@ pub(super) fn parse(source: &ConfigText) -> Result<Config, ConfigError> {
             .collect::<Result<_, _>>()?,
         ice,
         key_file: file.key_file.map(|path| source.resolve(&path)),
+        store: file.store.map_or(DEFAULT_STORE.into(), |path| source.resolve(path.get_ref())),
         max_per_address: file.max_per_address.unwrap_or(DEFAULT_MAX_PER_ADDRESS),
     })
 }

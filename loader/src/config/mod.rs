@@ -11,7 +11,7 @@ use std::{
 };
 
 use nearmesh_lobby::LobbyLimits;
-use nearmesh_overlay::World;
+use nearmesh_overlay::{World, store::ObjectRules};
 use nearmesh_signaling::{Admission, Ice, Jwks};
 use thiserror::Error;
 
@@ -19,6 +19,7 @@ use crate::AdminToken;
 
 /// A school or an office has one address.
 const DEFAULT_MAX_PER_ADDRESS: NonZeroU32 = NonZeroU32::new(1000).unwrap();
+const DEFAULT_STORE: &str = "nearmesh.db";
 
 /// A loader's settings. The default has no world, and names no STUN or TURN server.
 #[derive(Clone)]
@@ -28,10 +29,12 @@ pub struct Config {
     pub worlds: Vec<WorldConfig>,
     /// The STUN and TURN servers of every world.
     pub ice: Ice,
-    /// Without one the loader makes one up, which a loopback listener does not ask of this machine's users.
+    /// Without one the loader makes one up, which a loopback listener asks of this machine's users only for changes.
     pub admin_token: Option<AdminToken>,
     /// Where the key that signs tickets is kept. Without one, each start has a new key. `nearmesh serve` has a default.
     pub key_file: Option<PathBuf>,
+    /// The SQLite file for bans and objects, made at the first write. Default `nearmesh.db` in the working directory.
+    pub store: PathBuf,
     /// The most connections from one address other than loopback. Default 1000.
     pub max_per_address: NonZeroU32,
 }
@@ -44,6 +47,8 @@ pub struct WorldConfig {
     pub world: World,
     /// Its population and relay quotas.
     pub limits: LobbyLimits,
+    /// How many objects it stores, and who may change them.
+    pub objects: ObjectRules,
     /// Without one, anyone may enter.
     pub admission: Option<Admission>,
     /// Refreshes the keys of `admission`, if their issuer publishes them.
@@ -76,6 +81,12 @@ impl Config {
         file::parse(&source::ConfigText { path, text: &text })
     }
 
+    /// Checks that `path` can name a store. The error completes a sentence that starts with the setting's name.
+    pub fn check_store(path: &Path) -> Result<(), &'static str> {
+        let is_file = path.file_name().is_some() && !path.to_string_lossy().contains("://");
+        is_file.then_some(()).ok_or("must be the path of a SQLite file, such as nearmesh.db")
+    }
+
     /// The world that peers join unless they name one. It is added if there is none.
     pub fn main_world(&mut self) -> &mut WorldConfig {
         let main = WorldConfig::default();
@@ -94,6 +105,7 @@ impl Default for Config {
             ice: Ice::default(),
             admin_token: None,
             key_file: None,
+            store: DEFAULT_STORE.into(),
             max_per_address: DEFAULT_MAX_PER_ADDRESS,
         }
     }

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fs, num::NonZeroU32, path::PathBuf};
 
 use nearmesh_lobby::LobbyLimits;
-use nearmesh_overlay::{Axis, World};
+use nearmesh_overlay::{Axis, World, store::ObjectRules};
 use nearmesh_signaling::{Admission, Jwks};
 use serde::Deserialize;
 use toml::Spanned;
@@ -28,6 +28,11 @@ pub(super) struct WorldTable {
     max_peers: Option<NonZeroU32>,
     relay_kbps: Option<u32>,
     total_relay_kbps: Option<u32>,
+    directory: Option<bool>,
+    refuse_older_peers: Option<bool>,
+    max_stored_objects: Option<u32>,
+    max_objects_each: Option<u32>,
+    objects_open: Option<bool>,
     jwt_secret: Setting<String>,
     jwt_public_key: Setting<PathBuf>,
     jwt_jwks_url: Setting<String>,
@@ -56,6 +61,8 @@ impl WorldTable {
         limits.max_peers = self.max_peers.map_or(limits.max_peers, |most| most.get() as usize);
         limits.relay_kbps = self.relay_kbps.unwrap_or(limits.relay_kbps);
         limits.total_relay_kbps = self.total_relay_kbps.unwrap_or(limits.total_relay_kbps);
+        limits.directory = self.directory.unwrap_or(limits.directory);
+        limits.refuse_older_peers = self.refuse_older_peers.unwrap_or(limits.refuse_older_peers);
         limits.arrival_hints = value(&self.arrival_hints);
         if let (Some(hints), Some(false)) =
             (self.arrival_hints.as_ref().filter(|on| *on.get_ref()), value(&self.monitor))
@@ -64,7 +71,22 @@ impl WorldTable {
         }
         let world = self.world(source, name)?;
         let jwks = self.jwks(source)?.map(|jwks| issuers.entry(jwks.url().to_string()).or_insert(jwks).clone());
-        Ok(WorldConfig { admission: self.admission(source, &world.name, jwks.as_ref())?, world, limits, jwks })
+        Ok(WorldConfig {
+            admission: self.admission(source, &world.name, jwks.as_ref())?,
+            world,
+            limits,
+            objects: self.object_rules(),
+            jwks,
+        })
+    }
+
+    fn object_rules(&self) -> ObjectRules {
+        let default = ObjectRules::default();
+        ObjectRules {
+            max_stored: self.max_stored_objects.unwrap_or(default.max_stored),
+            max_each: self.max_objects_each.unwrap_or(default.max_each),
+            open: self.objects_open.unwrap_or(default.open),
+        }
     }
 
     fn jwks(&self, source: &ConfigText) -> Result<Option<Jwks>, ConfigError> {

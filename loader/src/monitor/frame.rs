@@ -11,6 +11,7 @@ use super::{
     trouble::Trouble,
     window::{RecentMiss, Ring},
 };
+use crate::keeper::Holdings;
 
 pub(super) struct Frame {
     /// Counts the frames.
@@ -47,6 +48,8 @@ pub(super) struct WorldStatus {
     pub(super) saturated: usize,
     pub(super) missed_pairs: usize,
     pub(super) routes: RouteCounts,
+    #[serde(flatten)]
+    pub(super) holdings: Holdings,
 }
 
 /// How many nearby avatars are known by each kind of route, over all peers that report.

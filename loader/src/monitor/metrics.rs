@@ -11,11 +11,12 @@ use prometheus_client::{
 };
 
 use super::frame::Frame;
+use crate::keeper::Holdings;
 
 /// A metric's name, its help, and how to read it.
 type Metric<T> = (&'static str, &'static str, fn(&Frame) -> T);
 
-const GAUGES: [Metric<Option<f64>>; 10] = [
+const GAUGES: [Metric<Option<f64>>; 15] = [
     ("peers", "Peers in the world, silent ones included.", |frame| Some(summary(frame).peers as f64)),
     ("silent_peers", "Peers whose reports have stopped.", |frame| Some(frame.status.silent as f64)),
     ("scored_peers", "Peers whose nearby sets are scored.", |frame| Some(frame.status.scored as f64)),
@@ -26,6 +27,11 @@ const GAUGES: [Metric<Option<f64>>; 10] = [
     ("ghost_ratio", "Share of listed time in which it should have been dropped.", |frame| summary(frame).ghost),
     ("discard_ratio", "Updates shed over messages received.", |frame| summary(frame).discard_rate),
     ("messages_per_move", "Overlay messages sent over moves made.", |frame| summary(frame).messages_per_move),
+    ("stored_objects", "Objects in the store.", |frame| Some(holdings(frame).stored_objects as f64)),
+    ("max_stored_objects", "The most that it may hold.", |frame| Some(holdings(frame).max_stored_objects.into())),
+    ("bans", "Subjects that are banned.", |frame| Some(holdings(frame).bans as f64)),
+    ("orders", "Kicks and bans that peers enforce.", |frame| Some(holdings(frame).orders as f64)),
+    ("store_failing", "1 while the store is unusable.", |frame| Some(holdings(frame).store_error.is_some().into())),
 ];
 
 const DURATIONS: [Metric<Quantiles>; 4] = [
@@ -41,7 +47,7 @@ const SPREADS: [Metric<(Spread, f64)>; 2] = [
     ("upload_bytes_per_second", "A peer's busiest two seconds.", |frame| (summary(frame).upload_kbps, 125.0)),
 ];
 
-const COUNTERS: [Metric<f64>; 9] = [
+const COUNTERS: [Metric<f64>; 12] = [
     ("due_pair_seconds", "Time in which pairs were due.", |frame| frame.totals.due_seconds),
     ("missed_pair_seconds", "Time in which due pairs were not listed.", |frame| frame.totals.missed_seconds),
     ("reports", "Reports that the monitor read.", |frame| frame.totals.reports as f64),
@@ -51,7 +57,14 @@ const COUNTERS: [Metric<f64>; 9] = [
     ("throttled_frames", "Frames dropped for being over a rate limit.", |frame| frame.lobby.throttled as f64),
     ("forwarded_signals", "Signaling frames that the loader passed on.", |frame| frame.lobby.forwarded as f64),
     ("relayed_bytes", "Bytes of packets that the loader relayed.", |frame| frame.lobby.relayed_bytes as f64),
+    ("far_bytes", "Bytes of messages passed on through the directory.", |frame| frame.lobby.far_bytes as f64),
+    ("object_writes", "Objects stored or removed.", |frame| holdings(frame).object_writes as f64),
+    ("failed_object_writes", "Those that the store did not take.", |frame| holdings(frame).failed_object_writes as f64),
 ];
+
+fn holdings(frame: &Frame) -> &Holdings {
+    &frame.status.holdings
+}
 
 fn summary(frame: &Frame) -> &Summary {
     &frame.status.summary

@@ -32,6 +32,7 @@ use tokio::sync::watch;
 
 pub(crate) use self::routes::routes;
 use self::{frame::Frame, tracker::Tracker};
+use crate::keeper::Holdings;
 
 /// With this many bytes waiting, reports are dropped. Large ones already are at half of it.
 const MAX_BACKLOG: usize = 32 << 20;
@@ -39,7 +40,7 @@ const LARGE_REPORT: usize = 2048;
 
 enum MonitorInput {
     News(LobbyOutput),
-    Tick(LobbyCounters),
+    Tick(LobbyCounters, Box<Holdings>),
 }
 
 /// What waits for the monitor's thread.
@@ -62,10 +63,10 @@ impl Monitor {
     ///
     /// # Panics
     /// If the system cannot start a thread.
-    pub(crate) fn new(world: World) -> Self {
+    pub(crate) fn new(world: World, holdings: Holdings) -> Self {
         let mut tracker = Tracker::new(world);
         let (inputs, waiting) = mpsc::channel::<(Time, MonitorInput)>();
-        let (publisher, frames) = watch::channel(Arc::new(tracker.frame(LobbyCounters::default())));
+        let (publisher, frames) = watch::channel(Arc::new(tracker.frame(LobbyCounters::default(), holdings)));
         let backlog = Arc::new(Backlog::default());
         let monitor = Self { inputs, backlog: backlog.clone(), frames };
         let work = move || {
@@ -75,11 +76,11 @@ impl Monitor {
                         backlog.bytes.fetch_sub(size(&news), Relaxed);
                         tracker.handle(now, news);
                     }
-                    MonitorInput::Tick(counters) if tracker.tick(now) => {
+                    MonitorInput::Tick(counters, holdings) if tracker.tick(now) => {
                         tracker.totals.dropped_reports += backlog.dropped_reports.swap(0, Relaxed);
-                        publisher.send_replace(Arc::new(tracker.frame(counters)));
+                        publisher.send_replace(Arc::new(tracker.frame(counters, *holdings)));
                     }
-                    MonitorInput::Tick(_) => {}
+                    MonitorInput::Tick(..) => {}
                 }
             }
         };
@@ -104,8 +105,8 @@ impl Monitor {
     }
 
     /// Publishes new figures. Call it at least once a second.
-    pub(crate) fn handle_tick(&self, now: Time, counters: LobbyCounters) {
-        _ = self.inputs.send((now, MonitorInput::Tick(counters)));
+    pub(crate) fn handle_tick(&self, now: Time, counters: LobbyCounters, holdings: Holdings) {
+        _ = self.inputs.send((now, MonitorInput::Tick(counters, Box::new(holdings))));
     }
 
     fn frame(&self) -> Arc<Frame> {

@@ -5,12 +5,11 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Json, Router,
     extract::{Path, Query, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
     routing::get,
 };
 use serde_json::json;
-use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::{
     Monitor,
@@ -32,7 +31,6 @@ pub(crate) fn routes(monitors: Vec<Monitor>) -> Router {
         .route("/api/worlds/{name}", get(world))
         .route("/api/worlds/{name}/live", get(live))
         .route("/metrics", get(metrics))
-        .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
         .with_state(monitors.into())
 }
 

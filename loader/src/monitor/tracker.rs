@@ -19,6 +19,7 @@ use super::{
     trouble::troubles,
     window::Window,
 };
+use crate::keeper::Holdings;
 
 /// How far scoring runs behind the present: the longest time between two reports, and as much again for the way here.
 pub(super) const DELAY_SECONDS: f64 = 2.5;
@@ -121,7 +122,7 @@ impl Tracker {
     }
 
     /// The next frame.
-    pub(super) fn frame(&mut self, lobby: LobbyCounters) -> Frame {
+    pub(super) fn frame(&mut self, lobby: LobbyCounters, holdings: Holdings) -> Frame {
         let mut misses: HashMap<AvatarId, u32> = HashMap::new();
         self.replay.scorer.misses().for_each(|miss| *misses.entry(miss.id).or_default() += 1);
         let (mut peers, mut costs) = (Vec::with_capacity(self.members.len()), Vec::new());
@@ -145,7 +146,7 @@ impl Tracker {
         Frame {
             number: self.frames,
             world: self.world.clone(),
-            status: self.status(summary, &peers),
+            status: self.status(summary, &peers, holdings),
             peers,
             departed: self.departures.frames(self.last_tick),
             misses: self.window.misses(),
@@ -210,7 +211,7 @@ impl Tracker {
         }
     }
 
-    fn status(&self, summary: Summary, peers: &[PeerFrame]) -> WorldStatus {
+    fn status(&self, summary: Summary, peers: &[PeerFrame], holdings: Holdings) -> WorldStatus {
         let count = |state| peers.iter().filter(|peer| peer.state == state).count();
         let reports = || peers.iter().filter_map(PeerFrame::current);
         let mut routes = RouteCounts::default();
@@ -224,6 +225,7 @@ impl Tracker {
             saturated: reports().filter(|report| report.stats.saturated).count(),
             missed_pairs: peers.iter().map(|peer| peer.misses as usize).sum(),
             routes,
+            holdings,
         }
     }
 }

@@ -22,6 +22,33 @@ fn on_loopback_only_this_machine_s_users_need_no_token() {
 }
 
 #[test]
+fn a_change_needs_the_token_on_loopback_too() {
+    let running = start(config()).unwrap();
+    let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+    let status = |method, path, token| {
+        let request = ureq::http::Request::builder().method(method);
+        let request = request.uri(format!("{}/api/worlds/main/{path}", running.loader.url()));
+        agent.run(request.header("authorization", format!("Bearer {token}")).body("1").unwrap()).unwrap().status()
+    };
+    for (method, path) in [
+        ("DELETE", "peers/0123456789ab"),
+        ("PUT", "bans/ada"),
+        ("DELETE", "bans/ada"),
+        ("POST", "announcements"),
+        ("PUT", "objects"),
+    ] {
+        assert_eq!(status(method, path, "none"), 401, "{method} {path}");
+    }
+    assert_eq!(status("POST", "announcements", running.loader.made_admin_token().unwrap()), 200);
+    for path in ["peers", "bans", "objects", "objects/map"].map(|path| format!("/api/worlds/main/{path}")) {
+        assert_eq!(
+            [&[][..], &[("host", "example.com")]].map(|headers| running.get(&path, headers).status()),
+            [200, 401]
+        );
+    }
+}
+
+#[test]
 fn a_configured_token_is_always_needed() {
     let mut config = config();
     config.admin_token = Some(TOKEN.parse().unwrap());

@@ -74,7 +74,7 @@ impl Scene {
                 (report.steps, report.changes) = (Vec::new(), Vec::new());
             }
             assert!(self.tracker.tick(self.now));
-            self.tracker.frame(LobbyCounters::default())
+            self.tracker.frame(LobbyCounters::default(), Default::default())
         };
         (0..seconds).map(second).reduce(|_, newer| newer).unwrap()
     }

@@ -22,10 +22,10 @@ async fn get(router: &Router, path: &str) -> (StatusCode, String) {
 
 #[tokio::test]
 async fn a_world_has_the_summarys_fields_without_iterations() {
-    let monitor = Monitor::new(World::default());
+    let monitor = Monitor::new(World::default(), Default::default());
     let router = routes(vec![monitor.clone()]);
     monitor.handle(START, LobbyOutput::Joined(id(0)));
-    monitor.handle_tick(START + Duration::from_secs(1), LobbyCounters::default());
+    monitor.handle_tick(START + Duration::from_secs(1), LobbyCounters::default(), Default::default());
     monitor.frames.clone().wait_for(|frame| frame.peers.len() == 1).await.unwrap();
 
     let world: Value = serde_json::from_str(&get(&router, "/api/worlds/main").await.1).unwrap();

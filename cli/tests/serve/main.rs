@@ -1,5 +1,9 @@
 //! `nearmesh serve`, as it is called.
 
+mod client;
+mod operating;
+mod storing;
+
 use std::{
     fs,
     io::{BufRead, BufReader},
