@@ -2,6 +2,7 @@
 
 mod attestation;
 mod claims;
+mod encryption;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
@@ -10,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::attestation::{Attestation, PublicPurpose};
-use self::claims::OwnClaims;
 pub use self::claims::{ClaimsCertificate, MAX_CLAIMS};
+pub(crate) use self::encryption::{ExchangeKey, Nonce, PairKeys};
+use self::{claims::OwnClaims, encryption::ExchangeSecret};
 use crate::{PeerId, Time};
 
 /// How long a ticket is valid, and so how long peers can open links with no loader.
@@ -20,7 +22,7 @@ pub const TICKET_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 pub(crate) const SEAL_WINDOW: Duration = Duration::from_secs(60);
 /// Peers that have not yet reached a restarted loader still show tickets under its earlier keys.
 const LOADER_KEYS_KEPT: usize = 4;
-const VERIFIED_TICKETS_KEPT: usize = 64;
+const VERIFIED_TICKETS_KEPT: usize = 256;
 
 /// An Ed25519 key.
 pub type PublicKey = [u8; 32];
@@ -122,6 +124,7 @@ pub(crate) struct Seal {
 /// A peer's key and ticket, and the loader keys that it trusts.
 pub struct Identity {
     key: SigningKey,
+    exchange: ExchangeSecret,
     id: PeerId,
     world: String,
     ticket: Option<Ticket>,
@@ -140,6 +143,7 @@ impl Identity {
         let id = id_of(key.verifying_key().as_bytes());
         Self {
             key,
+            exchange: ExchangeSecret::new(seed),
             id,
             world: String::new(),
             ticket: None,

@@ -14,6 +14,8 @@ use crate::{PeerId, Time, timing::UNRELIABLE_WAIT, util::SmallMap};
 const SEND_TIMEOUT: Duration = Duration::from_secs(1);
 /// The receiver waits this long for the next piece. It is longer than the sender's, as relays may delay a piece.
 const REASSEMBLY_TIMEOUT: Duration = Duration::from_secs(3);
+/// A message waits this long for its receiver's key, which takes a round trip and perhaps a second try.
+const KEY_TIMEOUT: Duration = Duration::from_millis(1500);
 const MAX_PIECES: usize = LARGEST_MESSAGE.div_ceil(RELAYED_CHUNK);
 /// The most messages that are being reassembled, from one sender and from all.
 const MAX_PARTIAL_PER_SENDER: usize = 2;
@@ -23,22 +25,29 @@ const MAX_PARTIAL: usize = 32;
 pub(super) struct Datagram {
     pub(super) message: OutgoingMessage,
     next_index: u16,
-    progress_at: Time,
+    stale_at: Time,
+    has_awaited_key: bool,
 }
 
 impl Datagram {
     pub(super) fn new(now: Time, message: OutgoingMessage) -> Self {
-        Self { message, next_index: 0, progress_at: now }
+        Self { message, next_index: 0, stale_at: now + UNRELIABLE_WAIT, has_awaited_key: false }
     }
 
     pub(super) fn stale_at(&self) -> Time {
-        self.progress_at + if self.next_index == 0 { UNRELIABLE_WAIT } else { SEND_TIMEOUT }
+        self.stale_at
+    }
+
+    pub(super) fn await_key(&mut self, now: Time) {
+        if !std::mem::replace(&mut self.has_awaited_key, true) {
+            self.stale_at = now + KEY_TIMEOUT;
+        }
     }
 
     pub(super) fn next_piece(&mut self, now: Time) -> Piece {
         let (index, mut pieces) = (self.next_index, self.message.data.chunks(RELAYED_CHUNK));
         self.next_index += 1;
-        self.progress_at = now;
+        self.stale_at = now + SEND_TIMEOUT;
         let count = pieces.len().max(1) as u16;
         Piece { message: self.message.id.0, index, count, bytes: pieces.nth(index.into()).unwrap_or_default().to_vec() }
     }

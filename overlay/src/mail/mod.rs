@@ -2,42 +2,49 @@
 //!
 //! Reliable messages to one avatar form a byte stream. The receiver gives each stream a token that it never
 //! reuses, so no byte is delivered twice, even if either end forgets the other. State is pulled: each position carries
-//! the state's version, and a peer that sees a new version fetches the state.
+//! the state's version, and a peer that sees a new version fetches the state. Messages that others carry are
+//! encrypted.
 
 mod datagrams;
 mod far;
 mod inbound;
 mod mailbox;
+mod multicast;
 mod outbound;
 mod outbox;
 mod parcel;
+mod privacy;
 mod profiles;
+mod receiving;
 mod replay;
 mod scheduler;
 mod senders;
+mod sending;
 #[cfg(test)]
 mod tests;
 
 use std::{sync::Arc, time::Duration};
 
+pub(crate) use self::multicast::Surroundings;
 use self::{
     datagrams::Reassembly,
     far::FarPeers,
     inbound::Inbound,
     mailbox::Mailbox,
+    multicast::Multicasts,
     outbox::Outbox,
-    parcel::{MailExtension, MailFrame, READS_EXTENSIONS, SealedFrame, Timestamps},
+    parcel::{READS_EXTENSIONS, SealedFrame, Timestamps},
+    privacy::Privacy,
     profiles::Profiles,
     replay::ReplayGuard,
     scheduler::{Job, Scheduler},
     senders::Senders,
 };
 use crate::{
-    Delivery, MessageId, PeerId, Refusal, SendError, StateError, Time,
+    Delivery, MessageId, PeerId, SendError, StateError, Time,
     identity::{Identity, SealPurpose},
     limits,
-    routing::Reachability,
-    wire::{Capabilities, Skippable},
+    wire::Capabilities,
 };
 
 /// One more than the public limits, as the peer crate prefixes each message and state with a type byte.
@@ -96,6 +103,8 @@ pub(crate) struct Mail {
     replays: ReplayGuard,
     senders: Senders,
     far: FarPeers,
+    privacy: Privacy,
+    multicasts: Multicasts,
     seed: u64,
     sweep_at: Time,
     closed: bool,
@@ -114,6 +123,8 @@ impl Mail {
             replays: ReplayGuard::default(),
             senders: Senders::default(),
             far: FarPeers::new(),
+            multicasts: Multicasts::default(),
+            privacy: Privacy::default(),
             seed,
             sweep_at: Time::NEVER,
             closed: false,
@@ -177,7 +188,7 @@ impl Mail {
     /// Lets parcels for `peer` go through the loader while there is no route to it.
     pub(crate) fn allow_far(&mut self, now: Time, peer: PeerId) {
         self.far.note(now, peer);
-        self.sweep_at = self.sweep_at.min(now + SWEEP_INTERVAL);
+        self.plan_sweep(now);
     }
 
     /// Whether `data` may be sent at all.
@@ -205,91 +216,6 @@ impl Mail {
         Ok(id)
     }
 
-    pub(crate) fn handle_parcel(
-        &mut self,
-        now: Time,
-        clock: Time,
-        identity: &mut Identity,
-        from: PeerId,
-        via: Via,
-        bytes: &[u8],
-    ) -> Result<(), Refusal> {
-        let (sealed, stamp, frame) =
-            SealedFrame::decode(bytes).filter(|_| !self.closed).ok_or(Refusal::MalformedParcel)?;
-        let verified = sealed
-            .seal
-            .as_ref()
-            .and_then(|seal| identity.verify(SealPurpose::Mail, from, clock, sealed.body, seal).ok());
-        let seal = sealed.seal.filter(|_| verified.is_some());
-        let is_message = matches!(frame, MailFrame::Segment(_) | MailFrame::Piece(_));
-        let is_far = matches!(via, Via::Far);
-        let (direct, subject) = match via {
-            Via::Link(subject) => (true, verified.unwrap_or(subject)),
-            Via::UnprovenLink if is_message => (true, verified.ok_or(Refusal::ForgedParcel)?),
-            Via::UnprovenLink => (true, verified.flatten()),
-            Via::Relay | Via::Far => (false, verified.ok_or(Refusal::ForgedParcel)?),
-        };
-        // Check all relayed parcels for replays. Of direct ones, only a repeated `Piece` would do harm.
-        if (!direct || matches!(frame, MailFrame::Piece(_))) && !self.replays.admit(now, clock, from, stamp) {
-            return Err(Refusal::ReplayedParcel);
-        }
-        self.sweep_at = self.sweep_at.min(now + SWEEP_INTERVAL);
-        if is_far {
-            self.far.note(now, from);
-        }
-        let is_within_limits = match frame {
-            MailFrame::Open { epoch, want } => {
-                let token = self.seed ^ self.stamps.next(clock).as_micros();
-                self.inbound.open(now, from, epoch, want, token, &self.mailbox)
-                    && self.scheduler.add(now, from, Job::Ack)
-            }
-            MailFrame::Segment(segment) if self.inbound.has_stream(from, segment.token) => {
-                self.inbound.handle_segment(now, from, &segment, &mut self.mailbox)
-                    && self.scheduler.add(now, from, Job::Ack)
-            }
-            MailFrame::Segment(segment) => self.scheduler.add(now, from, Job::Reset { token: segment.token }),
-            MailFrame::Ack(ack) => {
-                self.outbox.handle_ack(now, from, ack, &mut self.mailbox);
-                self.scheduler.add(now, from, Job::Stream)
-            }
-            MailFrame::Reset { token } => {
-                self.outbox.handle_reset(from, token, &mut self.mailbox);
-                self.scheduler.add(now, from, Job::Stream)
-            }
-            MailFrame::Piece(piece) => self.reassembly.handle_piece(now, from, &piece, &mut self.mailbox),
-            MailFrame::Fetch { asked } => self.scheduler.add(now, from, Job::Profile { asked }),
-            MailFrame::Profile(profile) => {
-                self.profiles.note_capabilities(from, Capabilities::NONE);
-                self.profiles.handle_profile(now, from, stamp, &profile, subject.clone(), &mut self.mailbox)
-            }
-            MailFrame::Extension(Skippable::Known(extension)) => {
-                let (profile, capabilities, certificate) = match extension {
-                    MailExtension::Profile(profile, capabilities) => (profile, capabilities, None),
-                    MailExtension::ProfileWithClaims(profile, capabilities, claims) => {
-                        (profile, capabilities, Some(claims))
-                    }
-                };
-                if let Some(seal) = &seal {
-                    let claims = certificate.as_ref().and_then(|certificate| identity.verify_claims(seal, certificate));
-                    self.profiles.handle_claims(from, stamp, claims, &mut self.mailbox);
-                }
-                self.profiles.note_capabilities(from, capabilities);
-                let fits = self.profiles.handle_profile(now, from, stamp, &profile, subject.clone(), &mut self.mailbox);
-                // The sender may have reached a loader with a new key before we have.
-                if certificate.is_some() && seal.is_none() {
-                    self.profiles.fetch_later(now, from);
-                }
-                fits
-            }
-            MailFrame::Extension(Skippable::Unknown) => true,
-        };
-        if is_message {
-            self.senders.note(now, from);
-            self.mailbox.name_sender(from, subject);
-        }
-        if is_within_limits { Ok(()) } else { Err(Refusal::MailLimit) }
-    }
-
     /// A parcel with the own profile, if that is small, to go on a link ahead of the first card.
     pub(crate) fn early_profile(&mut self, clock: Time, identity: &Identity, to: PeerId) -> Option<Vec<u8>> {
         let frame = self.profiles.answer(READS_EXTENSIONS, identity);
@@ -310,69 +236,8 @@ impl Mail {
         self.profiles.forget(peer);
     }
 
-    /// A cheap check: if false, [`Self::poll_parcel`] would return `None`.
-    pub(crate) fn may_have_parcel(&self, now: Time) -> bool {
-        !self.scheduler.is_empty() || self.profiles.due_at() <= now
-    }
-
-    /// The next parcel to send. Unless `reach` answers `Wait` or nothing is left to send, the parcel is for the
-    /// avatar that `reach` was last asked about.
-    pub(crate) fn poll_parcel(
-        &mut self,
-        now: Time,
-        clock: Time,
-        identity: &Identity,
-        reach: &mut dyn FnMut(PeerId) -> Reachability,
-    ) -> Option<Parcel> {
-        self.profiles.start_fetches(now, &mut self.scheduler);
-        while let Some(queued) = self.scheduler.next(now) {
-            let to = queued.peer;
-            if !self.has_work(to, queued.job) {
-                continue;
-            }
-            let (direct, is_far) = match reach(to) {
-                Reachability::Direct => (true, false),
-                Reachability::Relayed => (false, false),
-                Reachability::NoRoute { has_upload: true } if self.far.allows(now, to) => (false, true),
-                Reachability::Wait | Reachability::NoRoute { .. } => {
-                    self.scheduler.defer(now, queued);
-                    continue;
-                }
-            };
-            self.scheduler.note_served();
-            let stamp = self.stamps.next(clock);
-            let frame = match queued.job {
-                Job::Ack => self.inbound.ack(to).map(MailFrame::Ack),
-                Job::Reset { token } => Some(MailFrame::Reset { token }),
-                Job::Fetch { asked } => Some(MailFrame::Fetch { asked }),
-                Job::Profile { asked } => Some(self.profiles.answer(asked, identity)),
-                Job::Stream => self.outbox.next_stream_frame(now, to, stamp, direct),
-                Job::Datagram => self.outbox.next_piece(now, to, &mut self.mailbox).map(MailFrame::Piece),
-            };
-            if matches!(queued.job, Job::Stream | Job::Datagram) && self.has_work(to, queued.job) {
-                self.scheduler.add(now, to, queued.job);
-            }
-            let Some(frame) = frame else { continue };
-            let sealed = !direct || (identity.revision() > 0 && matches!(queued.job, Job::Profile { .. }));
-            let bytes = SealedFrame::encode(stamp, &frame, |body| {
-                sealed.then(|| identity.seal(SealPurpose::Mail, to, clock, body)).flatten()
-            });
-            let delivery = if queued.job == Job::Datagram { Delivery::Unreliable } else { Delivery::Reliable };
-            if is_far {
-                self.far.charge(now, bytes.len());
-            }
-            return Some(Parcel { to, bytes, delivery, is_far });
-        }
-        None
-    }
-
-    fn has_work(&self, peer: PeerId, job: Job) -> bool {
-        match job {
-            Job::Stream => self.outbox.stream_is_ready(peer),
-            Job::Datagram => self.outbox.has_datagram(peer),
-            Job::Fetch { .. } => self.profiles.needs_fetch(peer),
-            Job::Ack | Job::Reset { .. } | Job::Profile { .. } => true,
-        }
+    fn plan_sweep(&mut self, now: Time) {
+        self.sweep_at = self.sweep_at.min(now + SWEEP_INTERVAL);
     }
 
     /// While paused, messages stay in the mailbox, so that their senders run out of credit. Other events still come.
@@ -406,6 +271,8 @@ impl Mail {
                 self.replays.sweep(now),
                 self.senders.sweep(now),
                 self.far.sweep(now),
+                self.privacy.sweep(now),
+                self.multicasts.sweep(now),
             ];
             self.sweep_at = if remains.contains(&true) { now + SWEEP_INTERVAL } else { Time::NEVER };
         }
@@ -417,6 +284,7 @@ impl Mail {
 
     /// Fails every send that has no outcome yet. Events can still be polled.
     pub(crate) fn close(&mut self) {
+        self.abandon_multicasts(&SendError::Closed);
         self.outbox.abandon_all(&SendError::Closed, &mut self.mailbox);
         *self = Self { mailbox: std::mem::take(&mut self.mailbox), closed: true, ..Self::new(self.seed) };
     }

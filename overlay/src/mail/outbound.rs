@@ -113,6 +113,10 @@ impl SendStream {
         if within_window { self.end.min(self.credit) } else { self.cursor }
     }
 
+    pub(super) fn is_opening(&self) -> bool {
+        self.token.is_none()
+    }
+
     pub(super) fn is_ready(&self) -> bool {
         match self.token {
             _ if self.queue.is_empty() => false,

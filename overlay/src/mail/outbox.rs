@@ -109,8 +109,27 @@ impl Outbox {
         Ok(id)
     }
 
+    /// Numbers a message that waits elsewhere, and counts it until [`Self::settle`].
+    pub(super) fn admit(&mut self, data: Arc<[u8]>) -> Result<OutgoingMessage, SendError> {
+        self.backlog.admit(data)
+    }
+
+    pub(super) fn settle(&mut self, message: OutgoingMessage, outcome: Result<(), SendError>, mailbox: &mut Mailbox) {
+        self.backlog.settle(message, outcome, mailbox);
+    }
+
     pub(super) fn stream_is_ready(&self, to: PeerId) -> bool {
         self.streams.get(&to).is_some_and(SendStream::is_ready)
+    }
+
+    /// Whether the stream's next frame has no bytes of a message, as it is yet to open.
+    pub(super) fn stream_is_opening(&self, to: PeerId) -> bool {
+        self.streams.get(&to).is_some_and(SendStream::is_opening)
+    }
+
+    /// Gives the unreliable messages for `to` the time that it takes to get a key.
+    pub(super) fn await_key(&mut self, now: Time, to: PeerId) {
+        self.datagrams.get_mut(&to).into_iter().flatten().for_each(|datagram| datagram.await_key(now));
     }
 
     pub(super) fn next_stream_frame(&mut self, now: Time, to: PeerId, stamp: Time, direct: bool) -> Option<MailFrame> {

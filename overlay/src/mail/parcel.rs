@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Time,
-    identity::{ClaimsCertificate, Seal},
+    identity::{ClaimsCertificate, ExchangeKey, Seal},
     wire::{Capabilities, Skippable},
 };
 
@@ -21,6 +21,8 @@ pub(super) const MAX_OUT_OF_ORDER: usize = 32;
 /// A bit of the version in a fetch, which asks for a [`MailExtension::Profile`]. The first release ignores it and answers
 /// with a plain profile, so a sealed plain profile proves that its sender has no capabilities.
 pub(super) const READS_EXTENSIONS: u32 = 1 << 31;
+/// The version in a fetch that asks for a [`MailExtension::Key`]. An older peer answers with its profile instead.
+pub(super) const ASKS_KEY: u32 = u32::MAX;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum MailFrame {
@@ -50,6 +52,20 @@ pub(super) enum MailExtension {
     Profile(Profile, Capabilities),
     /// The same, with the certificate for the ticket in the parcel's seal.
     ProfileWithClaims(Profile, Capabilities, ClaimsCertificate),
+    /// The sender's key for private mail, with its capabilities. It counts only under a seal.
+    Key(ExchangeKey, Capabilities),
+    Private(Private),
+}
+
+/// Another frame, encrypted for its receiver.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Private {
+    /// The sender's, under a seal, until the receiver has shown that it has it.
+    pub(super) key: Option<ExchangeKey>,
+    /// With the parcel's timestamp, it makes the nonce.
+    pub(super) count: u32,
+    #[serde(with = "serde_bytes")]
+    pub(super) ciphertext: Vec<u8>,
 }
 
 /// Bytes of a stream. Without any, it only asks for credit.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     LARGEST_STATE,
     mailbox::Mailbox,
-    parcel::{MailExtension, MailFrame, Profile, READS_EXTENSIONS},
+    parcel::{ASKS_KEY, MailExtension, MailFrame, Profile, READS_EXTENSIONS},
     scheduler::{Job, Scheduler},
 };
 use crate::{
@@ -122,7 +122,8 @@ impl Profiles {
     }
 
     pub(super) fn note_version(&mut self, now: Time, peer: PeerId, version: u32, distance: f32) {
-        let (contact, version) = (self.contacts.entry(peer).or_default(), version & !READS_EXTENSIONS);
+        // No version may read as a request for the key.
+        let (contact, version) = (self.contacts.entry(peer).or_default(), version.min(ASKS_KEY - READS_EXTENSIONS - 1));
         // A fetched profile can be newer than the positions. Do not fetch again while they catch up.
         let known = version == contact.version || (contact.announced_version..contact.version).contains(&version);
         (contact.announced_version, contact.distance) = (version, distance);
@@ -195,7 +196,7 @@ impl Profiles {
         }
         (contact.stamp, contact.version, contact.attempts) = (stamp, profile.version, 0);
         // Trust the avatar's answer over the announced version, which a relay may have made up.
-        let asked = profile.asked & !READS_EXTENSIONS;
+        let asked = if profile.asked == ASKS_KEY { profile.version } else { profile.asked & !READS_EXTENSIONS };
         let current =
             asked == contact.announced_version || (asked..=profile.version).contains(&contact.announced_version);
         self.dequeue(from);

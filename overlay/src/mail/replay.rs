@@ -26,6 +26,10 @@ struct SeenStamps {
 }
 
 impl ReplayGuard {
+    pub(super) fn has_seen(&self, from: PeerId, stamp: Time) -> bool {
+        self.senders.get(&from).is_some_and(|seen| seen.stamps.binary_search(&stamp).is_ok())
+    }
+
     /// Records the stamp. False if it was seen before or is out of range, or if there are too many senders.
     pub(super) fn admit(&mut self, now: Time, clock: Time, from: PeerId, stamp: Time) -> bool {
         let fresh = (clock - MAX_CLOCK_DIFFERENCE..=clock + MAX_CLOCK_DIFFERENCE).contains(&stamp);

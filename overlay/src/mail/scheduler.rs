@@ -22,17 +22,30 @@ const MAX_JOBS: usize = 16_384;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Job {
     Ack,
-    Reset { token: u64 },
-    Fetch { asked: u32 },
+    Reset {
+        token: u64,
+    },
+    Fetch {
+        asked: u32,
+    },
+    /// A request for its key, and this peer's own.
+    AskKey,
+    Key,
+    /// Any private parcel, which shows that its key has arrived.
+    ConfirmKey,
     Stream,
     Datagram,
-    Profile { asked: u32 },
+    Profile {
+        asked: u32,
+    },
 }
 
 impl Job {
     fn lane(self) -> usize {
         match self {
-            Self::Ack | Self::Reset { .. } | Self::Fetch { .. } => CONTROL,
+            Self::Ack | Self::Reset { .. } | Self::Fetch { .. } | Self::AskKey | Self::Key | Self::ConfirmKey => {
+                CONTROL
+            }
             Self::Stream | Self::Datagram => MESSAGES,
             Self::Profile { .. } => PROFILES,
         }
@@ -105,6 +118,11 @@ impl Scheduler {
         let key = (queued.peer, discriminant(&queued.job));
         self.jobs.insert(key, queued);
         self.deferred.push(key);
+    }
+
+    /// Has the deferred jobs tried again now.
+    pub(super) fn retry(&mut self, now: Time) {
+        self.retry_at = now;
     }
 
     pub(super) fn handle_timeout(&mut self, now: Time) {

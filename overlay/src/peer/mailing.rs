@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Peer;
 use crate::{
     Capabilities, Delivery, Event, MessageId, PeerId, SendError, Sending, Time,
-    mail::{MailEvent, Parcel, Via},
+    mail::{Mail, MailEvent, Parcel, Surroundings, Via},
     routing::Router,
     transport::{Slot, Urgency},
     wire::LinkExtension,
@@ -42,14 +42,14 @@ impl Peer {
         self.mail.send(self.now, to, data, delivery).inspect(|_| self.mail.allow_far(self.now, to))
     }
 
-    /// Sends a message to all who are in the AOI now. One [`Event::Sent`] follows for each message that is `Ok`.
+    /// Sends a message to all who are in the AOI now, with no receipts and in no promised order.
+    ///
+    /// One [`Sending`] is for those that the sender's feed tree reaches, and succeeds once the links have the message. Each of
+    /// the rest gets a single message. One [`Event::Sent`] follows for each message that is `Ok`.
     pub fn multicast(&mut self, now: Time, data: Arc<[u8]>, delivery: Delivery) -> Result<Vec<Sending>, SendError> {
         let _span = self.begin(now);
-        self.mail.check_message(&data)?;
-        let nearby = self.presence.contacts().iter().filter(|contact| contact.is_nearby()).map(|contact| contact.id());
-        Ok(nearby
-            .map(|to| Sending { to: vec![to], message: self.mail.send(self.now, to, data.clone(), delivery) })
-            .collect())
+        let (mail, mut cx) = self.multicasting();
+        mail.multicast(&mut cx, data, delivery)
     }
 
     /// What a contact can do beyond the first release, as it has signed. If that is not known yet, the contact is asked.
@@ -82,9 +82,32 @@ impl Peer {
         }
     }
 
-    pub(super) fn receive_multicast(&mut self, _slot: Slot, _bytes: &[u8]) {}
+    #[inline(never)]
+    pub(super) fn receive_multicast(&mut self, slot: Slot, bytes: &[u8]) {
+        let (mail, mut cx) = self.multicasting();
+        let result = mail.handle_multicast(&mut cx, slot, bytes);
+        if let Some(Some((root, notice))) = self.refusals.check(result) {
+            let (presence, mut net) = self.presence();
+            presence.handle_tree_notice(&mut net, slot, root, notice);
+        }
+    }
 
-    pub(super) fn send_multicasts(&mut self) {}
+    pub(super) fn send_multicasts(&mut self) {
+        while let Some(news) = self.presence.poll_tree_news() {
+            let (mail, mut cx) = self.multicasting();
+            mail.handle_tree_news(&mut cx, news);
+        }
+        if self.mail.has_waiting_multicasts() {
+            let (mail, mut cx) = self.multicasting();
+            mail.send_waiting_multicasts(&mut cx);
+        }
+    }
+
+    fn multicasting(&mut self) -> (&mut Mail, Surroundings<'_>) {
+        let (now, clock) = (self.now, self.clock());
+        let Self { mail, identity, presence, transport, refusals, .. } = self;
+        (mail, Surroundings { now, clock, identity, presence, transport, refusals })
+    }
 
     pub(super) fn receive_far(&mut self, from: PeerId, parcel: &[u8]) {
         self.receive_parcel(from, Via::Far, parcel);

@@ -1,5 +1,6 @@
 //! Where a contact's updates come from, and when to look for another source.
 
+use super::tree::OlderPeers;
 use crate::{Time, timing::FEED_TIMEOUT, transport::Slot, wire::Interest};
 
 /// The most links that updates cross. Only a loop gets there.
@@ -20,6 +21,7 @@ pub(super) struct Feed {
     retries: u8,
     /// What the upstream was last told.
     interest: Interest,
+    older_peers: OlderPeers,
 }
 
 impl Feed {
@@ -69,6 +71,11 @@ impl Feed {
     /// Returns the interest before.
     pub(super) fn set_interest(&mut self, interest: Interest) -> Interest {
         std::mem::replace(&mut self.interest, interest)
+    }
+
+    /// Returns what the upstream was told before.
+    pub(super) fn set_older_peers(&mut self, older_peers: OlderPeers) -> OlderPeers {
+        std::mem::replace(&mut self.older_peers, older_peers)
     }
 
     /// `slot` has been asked for the updates. Returns an earlier pending source that is no longer wanted.

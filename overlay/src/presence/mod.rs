@@ -25,6 +25,7 @@ mod subscribing;
 pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
+mod tree;
 #[cfg(feature = "published")]
 mod without_feeds;
 
@@ -38,6 +39,7 @@ pub(crate) use self::{
     policy::UpdatePolicy,
     proximity::{LinkedPositions, SlotSet},
     sight::{SightChange, Sighting},
+    tree::{Branch, OlderPeers, TreeNews, TreeNotice},
 };
 use self::{
     lead_time::lead_time,
@@ -90,6 +92,7 @@ pub(crate) struct Presence {
     exits_due: Time,
     inbox_wait: Duration,
     events: VecDeque<PresenceEvent>,
+    tree_news: VecDeque<TreeNews>,
 }
 
 impl Presence {
@@ -107,6 +110,7 @@ impl Presence {
             exits_due: Time::NEVER,
             inbox_wait: Duration::ZERO,
             events: VecDeque::new(),
+            tree_news: VecDeque::new(),
         }
     }
 

@@ -6,6 +6,7 @@ use super::{
     dead_reckoning::{DeadReckoning, Track},
     link_access::LinkAccess,
     packet_rate::PacketRate,
+    tree::OlderPeers,
 };
 use crate::{
     Time,
@@ -28,6 +29,8 @@ const OWN_SHARE: f32 = 0.75;
 const OWN_SHARE_IN_CROWD: f32 = 0.33;
 /// The longest that relayed cards wait to fill a batch, in seconds.
 const MAX_BATCH_GAP: f32 = 0.17;
+/// The least that they wait while multicasts need the upload. They then leave with the moves of a brisk avatar.
+const MULTICAST_GAP: f32 = 0.11;
 /// Up to this many relayed cards a second go in a packet each.
 const UNBATCHED_RATE: f32 = 20.0;
 /// A peer is in a crowd above this many relayed cards a second, contacts behind relays, or backoff.
@@ -40,6 +43,8 @@ const CROWDED_BACKOFF: f32 = 0.25;
 pub(super) struct Subscriber {
     slot: Slot,
     interest: Interest,
+    /// What it has said is below it.
+    older_peers: OlderPeers,
     /// It lacks the newest card.
     held: bool,
     /// The last card sent was inside its AOI, or not yet far enough outside to exit.
@@ -53,7 +58,16 @@ pub(super) struct Subscriber {
 
 impl Subscriber {
     pub(super) fn new(now: Time, slot: Slot, interest: Interest, sent_course: Course) -> Self {
-        Self { slot, interest, held: false, in_sight: false, maybe_in_sight: false, sent_at: now, sent_course }
+        Self {
+            slot,
+            interest,
+            older_peers: OlderPeers::None,
+            held: false,
+            in_sight: false,
+            maybe_in_sight: false,
+            sent_at: now,
+            sent_course,
+        }
     }
 
     pub(super) fn slot(&self) -> Slot {
@@ -74,6 +88,14 @@ impl Subscriber {
 
     pub(super) fn set_interest(&mut self, interest: Interest) {
         self.interest = interest;
+    }
+
+    pub(super) fn older_peers(&self) -> OlderPeers {
+        self.older_peers
+    }
+
+    pub(super) fn set_older_peers(&mut self, older_peers: OlderPeers) {
+        self.older_peers = older_peers;
     }
 
     pub(super) fn hold(&mut self) {
@@ -167,6 +189,7 @@ impl Pacing {
         let gap = match self.relay_rate {
             _ if is_crowded => MAX_BATCH_GAP,
             _ if least_gap.is_some() => 0.0,
+            rate if net.transport.has_many_multicasts(net.now) => (rate / 1000.0).clamp(MULTICAST_GAP, MAX_BATCH_GAP),
             ..UNBATCHED_RATE => 0.0,
             rate => (rate / 1000.0).min(MAX_BATCH_GAP),
         };

@@ -22,6 +22,7 @@ impl Presence {
     pub(crate) fn handle_subscription(&mut self, net: &mut LinkAccess, slot: Slot, subscription: Subscription) {
         let Subscription { id, max_hops, interest, referral } = subscription;
         net.transport.hurry(slot);
+        self.add_tree_news(net.links(), slot, id, None);
         if id == self.own.id() {
             self.subscribers.retain(|each| each.slot() != slot);
             self.subscribers.push(Subscriber::new(net.now, slot, interest, *self.own.course()));
@@ -53,6 +54,9 @@ impl Presence {
     }
 
     pub(crate) fn handle_interest(&mut self, net: &mut LinkAccess, slot: Slot, id: PeerId, interest: Interest) {
+        if self.branches(id).any(|branch| branch.slot == slot && branch.interest < interest) {
+            self.add_tree_news(net.links(), slot, id, None);
+        }
         let set = |subscribers: &mut [Subscriber]| {
             subscribers.iter_mut().filter(|each| each.slot() == slot).for_each(|each| each.set_interest(interest));
         };

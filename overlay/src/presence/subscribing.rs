@@ -11,6 +11,7 @@ use super::{
     link_access::LinkAccess,
     pacing::{Demand, Trigger},
     proximity::SlotSet,
+    tree::OlderPeers,
 };
 use crate::{
     PeerId,
@@ -182,6 +183,7 @@ impl Presence {
 
     /// Tells the upstream if this peer needs more or fewer of a contact's updates than it last said.
     pub(super) fn update_interest(&mut self, net: &mut LinkAccess, index: usize) {
+        self.report_older_peers(net.links(), index);
         let interest = self.interest_in(net, index);
         let contact = &mut self.contacts[index];
         let (is_streaming, before) = (contact.is_streaming(), contact.feed.set_interest(interest));
@@ -257,6 +259,9 @@ impl Presence {
         let can_wait = interest == Interest::Course && net.links()[slot].peer() == id;
         let urgency = if can_wait { Urgency::WithNextMove } else { Urgency::Soon };
         net.send(slot, &Control::Subscribe(Subscription { id, max_hops, interest, referral }), urgency);
+        // A new subscription starts with no word of older peers.
+        contact.feed.set_older_peers(OlderPeers::None);
+        self.report_older_peers(net.links(), index);
     }
 
     fn drop_contact(&mut self, net: &mut LinkAccess, index: usize, notice: &Control) {
@@ -298,7 +303,7 @@ impl Presence {
     }
 
     /// Subscribes with the link that is likeliest to have the contact's updates, with some noise so that retries differ.
-    fn subscribe_nearby(&mut self, net: &mut LinkAccess, index: usize, max_hops: u8) {
+    pub(super) fn subscribe_nearby(&mut self, net: &mut LinkAccess, index: usize, max_hops: u8) {
         let contact = &self.contacts[index];
         let candidates = net.transport.links().usable(net.now).filter_map(|(slot, link)| {
             let other = self.link_location(slot).filter(|_| !contact.flows_through(slot))?;

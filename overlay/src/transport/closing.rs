@@ -110,7 +110,8 @@ impl Transport {
     /// Sends the last control frames and a goodbye on every link, and closes them all. No link events follow.
     pub(crate) fn leave(&mut self, now: Time, own: OwnCard) {
         for slot in self.links.slots() {
-            if self.links[slot].queue().has_control() {
+            let queue = self.links[slot].queue();
+            if queue.has_control() || !queue.multicasts().is_empty() {
                 // The reliable channel, as nobody will be here to retransmit them and they must come before the goodbye.
                 self.links.send_by(slot, now);
                 self.links.get_mut(slot).queue_mut().retain_cards(|_| false);

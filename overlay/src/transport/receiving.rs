@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     PeerId, Refusal, Shedding, Time, World,
-    wire::{self, Control, Echo, Entry, EntryKind, Header, Packet},
+    wire::{self, Control, Echo, Entry, EntryKind, Header, LinkExtension, Packet, Skippable},
 };
 
 /// An echo later than this is no measurement.
@@ -36,7 +36,12 @@ impl Transport {
         if !link.is_via_loader() {
             self.upload.charge_overhead(now, link.sacks_mut().note_received(now, bytes.len()));
         }
-        match Packet::decode(bytes).ok_or(Refusal::MalformedPacket)? {
+        let mut packet = Packet::decode(bytes);
+        while let Some((Packet::Multicast(frame), rest)) = packet {
+            self.queue_multicast(now, slot, frame);
+            packet = Packet::decode(rest);
+        }
+        match packet.ok_or(Refusal::MalformedPacket)? {
             (Packet::Batch(header), entries) => {
                 let result = self.handle_batch(now, world, slot, &header, entries);
                 self.links.reschedule(slot);
@@ -47,6 +52,7 @@ impl Transport {
                 self.queue_essential(now, slot, Incoming::Control(Control::Routed(Box::new(envelope))));
             }
             (Packet::Bye(last_version), _) => self.end_link(now, slot, last_version),
+            (Packet::Multicast(_), _) => {}
         }
         Ok(None)
     }
@@ -133,6 +139,14 @@ impl Transport {
     fn queue_essential(&mut self, now: Time, slot: Slot, message: Incoming) {
         self.links.get_mut(slot).note_waiting();
         self.inbox.push_essential(now, slot, message);
+    }
+
+    #[inline(never)]
+    fn queue_multicast(&mut self, now: Time, slot: Slot, frame: &[u8]) {
+        if self.links[slot].admits_multicast() {
+            let frame = Skippable::Known(LinkExtension::Multicast(frame.to_vec().into()));
+            self.queue_essential(now, slot, Incoming::Control(Control::Extension(frame)));
+        }
     }
 
     fn handle_batch(

@@ -11,7 +11,7 @@ use super::{
     upload::Priority,
 };
 use crate::{
-    Action, Channel, Shedding, Time,
+    Action, Channel, Delivery, Shedding, Time,
     timing::PIGGYBACK_WAIT,
     wire::{Capabilities, Control, LinkExtension, Skippable},
 };
@@ -101,6 +101,21 @@ impl Transport {
         self.links.wake_by(slot, now);
     }
 
+    /// Queues a frame of a multicast, to leave in a batch by `by`. False if too much waits.
+    pub(crate) fn send_multicast(
+        &mut self,
+        now: Time,
+        slot: Slot,
+        frame: Vec<u8>,
+        delivery: Delivery,
+        by: Time,
+    ) -> bool {
+        self.usage(slot).mark_used(now);
+        self.links.send_by(slot, by);
+        // A crowd's upload is often short, and a message then takes a few batches to leave on every link.
+        self.links.get_mut(slot).push_multicast(frame, delivery, by + 3 * self.batching.ack_delay())
+    }
+
     /// Has the link's next packet ask for an urgent ack, which shows soon whether the link is dead.
     pub(crate) fn ask_for_ack(&mut self, slot: Slot) {
         self.links.get_mut(slot).queue_mut().ask_for_ack_if(true);
@@ -131,6 +146,11 @@ impl Transport {
     /// Whether the upload budget has room for a packet of this priority now.
     pub(crate) fn has_upload_for(&mut self, now: Time, priority: Priority, payload: usize) -> bool {
         self.upload.allows(now, priority, payload)
+    }
+
+    /// Whether unreliable multicasts have lately taken more than their share of the upload.
+    pub(crate) fn has_many_multicasts(&mut self, now: Time) -> bool {
+        self.upload.has_many_multicasts(now)
     }
 
     /// In bytes a second.

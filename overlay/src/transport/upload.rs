@@ -16,6 +16,9 @@ const WINDOW: f64 = 1.98;
 /// The share of the limit that positions cannot take from mail, and the seconds of it that may be saved up.
 const MAIL_SHARE: f64 = 0.5;
 const MAIL_BURST_TIME: f64 = 0.5;
+/// The same for unreliable multicasts, of which more may be saved up: one message goes on every link at once.
+const MULTICAST_SHARE: f64 = 0.2;
+const MULTICAST_BURST_TIME: f64 = 2.0;
 /// Overhead is paid off with at most this share of the limit, so that what others send cannot silence a peer.
 /// Going over a budget loses no packets, whereas a supernode that cannot answer is asked again and again.
 const OVERHEAD_SHARE_OF_UPLINK: f64 = 0.5;
@@ -36,6 +39,10 @@ pub(crate) enum Priority {
     Mail,
     /// What can do with what is left over.
     Bulk,
+    /// Unreliable multicasts: before the positions of others within their share, and after them beyond it.
+    Multicast,
+    /// Those that have had to wait already.
+    Spare,
     /// Others' reports to supernodes.
     Background,
 }
@@ -48,6 +55,7 @@ pub(crate) struct Upload {
     own: Bucket,
     wire: Bucket,
     mail: Bucket,
+    multicast: Bucket,
     /// Overhead that `wire` has yet to pay for, as of when.
     unpaid: (f64, Time),
     /// The bytes that are kept free for a parcel, until when.
@@ -64,6 +72,11 @@ fn burst(limit: f64) -> f64 {
     (BURST_TIME * limit).max((2.0 * BURST_TIME * limit).min(SMALL_BURST))
 }
 
+fn spend_share(share: &mut Bucket, now: Time, bytes: usize) {
+    let debt = (-share.level(now)).max(0.0);
+    share.spend(now, (bytes as f64 - debt).max(0.0));
+}
+
 impl Upload {
     pub(super) fn new(kbps: f64) -> Self {
         let budget = kbps.max(Budgets::LEAST.max_upload_kbps) * 125.0;
@@ -75,6 +88,7 @@ impl Upload {
             own: Bucket::new(refill, burst(budget)),
             wire: Bucket::new(budget, burst(budget)),
             mail: Bucket::new(MAIL_SHARE * budget, MAIL_BURST_TIME * MAIL_SHARE * budget),
+            multicast: Bucket::new(MULTICAST_SHARE * budget, MULTICAST_BURST_TIME * MULTICAST_SHARE * budget),
             unpaid: (0.0, Time::ZERO),
             claim: (0.0, Time::ZERO),
             own_meter: Meter::default(),
@@ -100,6 +114,7 @@ impl Upload {
         self.limit = rate.map_or(self.budget, |rate| rate.min(self.budget));
         self.wire.resize(now, self.limit, burst(self.limit));
         self.mail.resize(now, MAIL_SHARE * self.limit, MAIL_BURST_TIME * MAIL_SHARE * self.limit);
+        self.multicast.resize(now, MULTICAST_SHARE * self.limit, MULTICAST_BURST_TIME * MULTICAST_SHARE * self.limit);
     }
 
     pub(super) fn packets(&self) -> u64 {
@@ -155,7 +170,7 @@ impl Upload {
     pub(super) fn allows_at(&mut self, now: Time, priority: Priority, payload: usize) -> Time {
         let level = self.level_for(now, priority, payload);
         let at = self.own.holds_at(now, level).max(self.wire.holds_at(now, level));
-        let has_share_at = Some(self.mail.holds_at(now, 1.0)).filter(|&at| priority == Priority::Mail && at > now);
+        let has_share_at = self.share(priority).map(|share| share.holds_at(now, 1.0)).filter(|&at| at > now);
         has_share_at.map_or(at, |other| at.min(other)).max(now + MIN_WAIT)
     }
 
@@ -177,9 +192,13 @@ impl Upload {
 
     /// Counts bytes towards mail's share. Mail that had room beyond its share runs up no debt.
     pub(super) fn charge_mail(&mut self, now: Time, bytes: usize) {
-        let debt = (-self.mail.level(now)).max(0.0);
-        self.mail.spend(now, (bytes as f64 - debt).max(0.0));
+        spend_share(&mut self.mail, now, bytes);
         self.claim = (0.0, now);
+    }
+
+    /// The same for unreliable multicasts.
+    pub(super) fn charge_multicast(&mut self, now: Time, bytes: usize) {
+        spend_share(&mut self.multicast, now, bytes);
     }
 
     /// Counts bytes that go on the wire whatever the budget says.
@@ -220,17 +239,40 @@ impl Upload {
             Priority::Essential => 0.0,
             Priority::Relayed => 0.2,
             Priority::Mail | Priority::Bulk => 0.35,
+            Priority::Multicast => 0.3,
+            Priority::Spare => 0.42,
             Priority::Background => 0.7,
         };
         PACKET_OVERHEAD as f64 + share * self.wire.burst().min(1e6)
     }
 
-    fn level_for(&mut self, now: Time, priority: Priority, payload: usize) -> f64 {
-        if priority == Priority::Mail && self.mail.level(now) > 0.0 {
-            // No other packet takes the buckets this low.
-            return 0.0;
+    /// Whether a priority that has a share of its own has some of it left.
+    pub(super) fn has_share(&mut self, now: Time, priority: Priority) -> bool {
+        self.share(priority).is_some_and(|share| share.level(now) > 0.0)
+    }
+
+    /// Whether unreliable multicasts have lately taken more than their share.
+    pub(super) fn has_many_multicasts(&mut self, now: Time) -> bool {
+        self.multicast.level(now) < 0.93 * self.multicast.burst()
+    }
+
+    fn share(&mut self, priority: Priority) -> Option<&mut Bucket> {
+        match priority {
+            Priority::Mail => Some(&mut self.mail),
+            Priority::Multicast => Some(&mut self.multicast),
+            _ => None,
         }
-        (self.reserve(priority) + payload as f64).min(self.wire.burst())
+    }
+
+    fn level_for(&mut self, now: Time, priority: Priority, payload: usize) -> f64 {
+        let has_share = self.has_share(now, priority);
+        let reserve = match priority {
+            // No other packet takes the buckets this low.
+            Priority::Mail if has_share => return 0.0,
+            _ if has_share => self.reserve(Priority::Essential),
+            _ => self.reserve(priority),
+        };
+        (reserve + payload as f64).min(self.wire.burst())
     }
 }
 

@@ -115,6 +115,11 @@ fn link_frames_keep_their_bytes() {
             ),
             ("+parcel", round_trip(Control::Extension(Skippable::Known(LinkExtension::Parcel(ByteBuf::from(*b"hi")))))),
             ("+gap", round_trip(Control::Extension(Skippable::Known(LinkExtension::Gap { millis: 200 })))),
+            (
+                "+multicast",
+                round_trip(Control::Extension(Skippable::Known(LinkExtension::Multicast(ByteBuf::from(*b"hi"))))),
+            ),
+            ("+multicast-packet", packet(Packet::Multicast(Bytes::new(b"hi")))),
         ],
     );
 }

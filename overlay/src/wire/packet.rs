@@ -23,6 +23,8 @@ pub(crate) enum Packet<'a> {
     RoutedParcel(Envelope),
     /// The sender closes the link. If it leaves the world too, this has the version of its last card.
     Bye(Option<u32>),
+    /// An unreliable frame of `mail/multicast`, for a reader that has named that capability. Another packet follows.
+    Multicast(&'a Bytes),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! and `--nocapture` prints the worst figures. `NEARMESH_NO_HINTS=1` turns arrival hints off, except in the benchmark's rows.
 
 mod arrivals;
+mod chatter;
 mod crowd;
 mod geometry;
 mod mixed_faults;

@@ -22,6 +22,7 @@ fn a_relayed_parcel_passes_only_unchanged_between_its_own_ends_and_once() {
     let unsealed = net.intercept(0, Reachability::Direct);
     assert!(!net.offer(0, 1, false, &unsealed));
 
+    net.exchange_keys();
     net.send(0, 1, b"sealed", Delivery::Unreliable);
     let sealed = net.intercept(0, Reachability::Relayed);
     assert!(!net.offer(2, 1, false, &sealed), "as another's");
@@ -42,6 +43,7 @@ fn a_relayed_parcel_passes_only_unchanged_between_its_own_ends_and_once() {
 #[test]
 fn a_link_that_has_proved_no_subject_takes_only_sealed_messages() {
     let mut net = Net::new(2, 1);
+    net.exchange_keys();
     for (reach, is_taken) in [(Reachability::Direct, false), (Reachability::Relayed, true)] {
         net.send(0, 1, b"hello", Delivery::Unreliable);
         let (bytes, from, now) = (net.intercept(0, reach), net.id(0), net.now);

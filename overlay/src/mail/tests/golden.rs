@@ -1,11 +1,18 @@
 //! The bytes of every released parcel, as in [`crate::wire::golden`].
 
+use glam::IVec3;
+
 use crate::{
-    identity::{Identity, SealPurpose},
-    mail::parcel::*,
+    identity::{Identity, PublicPurpose, SealPurpose},
+    mail::{
+        multicast::{audience::Audience, frame::*},
+        parcel::*,
+        privacy::Privacy,
+    },
+    presence::{OlderPeers, TreeNotice},
     wire::{
         Capabilities, Skippable,
-        golden::{BOB, CLOCK, check},
+        golden::{ADA, BOB, CLOCK, check, round_trip},
     },
 };
 
@@ -24,6 +31,26 @@ fn parcels_keep_their_bytes() {
     let extended = MailExtension::Profile(profile(), Capabilities::EXTENSIONS);
     let certificate = super::claims::certificate(0, &Identity::admitted(1, None), "{}");
     let with_claims = MailExtension::ProfileWithClaims(profile(), Capabilities::EXTENSIONS, certificate);
+    let (ada, bob) = (Identity::admitted(1, Some("ada")), Identity::admitted(2, None));
+    let key = MailExtension::Key(ada.exchange_key(), Capabilities::PRIVATE);
+    let mut privacy = Privacy::default();
+    privacy.note_key(CLOCK, &ada, bob.id(), bob.exchange_key(), None);
+    let private =
+        MailExtension::Private(privacy.encrypt(CLOCK, &ada, bob.id(), CLOCK, &MailFrame::Reset { token: 1 }).unwrap());
+    let data = b"hi".to_vec().into();
+    let bare = MessageCopy { stamp: CLOCK, is_reliable: true, data, is_for_reader: true, proof: None, ticket: None };
+    let audience = Audience {
+        sphere: Some((IVec3::new(1, 2, -3), 10_000)),
+        included: vec![ADA],
+        excluded: vec![BOB],
+        is_wide: true,
+    };
+    let signature = ada.attest(PublicPurpose::Multicast, &bare.signed_bytes(&audience)).unwrap().signature();
+    let signed = MessageCopy {
+        proof: Some(Proof { sender: ada.id(), audience, signature }),
+        ticket: ada.ticket().cloned(),
+        ..bare.clone()
+    };
     check(
         include_str!("../../../golden/mail.txt"),
         &[
@@ -39,6 +66,13 @@ fn parcels_keep_their_bytes() {
             ("sealed-profile", parcel(MailFrame::Profile(profile()), Some(&Identity::admitted(1, Some("ada"))))),
             ("+profile", parcel(MailFrame::Extension(Skippable::Known(extended)), None)),
             ("+profile-with-claims", parcel(MailFrame::Extension(Skippable::Known(with_claims)), None)),
+            ("+ask-key", parcel(MailFrame::Fetch { asked: ASKS_KEY }, None)),
+            ("+key", parcel(MailFrame::Extension(Skippable::Known(key)), None)),
+            ("+private", parcel(MailFrame::Extension(Skippable::Known(private)), None)),
+            ("+multicast-bare", round_trip(Frame::Copy(Box::new(bare)))),
+            ("+multicast-signed", round_trip(Frame::Copy(Box::new(signed)))),
+            ("+older-peers", round_trip(Frame::Tree(ADA, TreeNotice::OlderPeers(OlderPeers::Relays)))),
+            ("+move-on", round_trip(Frame::Tree(ADA, TreeNotice::MoveOn))),
         ],
     );
 }

@@ -6,6 +6,8 @@ mod claims;
 mod forgery;
 mod golden;
 mod messages;
+mod multicast;
+mod privacy;
 mod random_faults;
 mod state;
 
@@ -14,8 +16,8 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{LARGEST_MESSAGE, LARGEST_STATE, Mail, MailEvent, Parcel, Reachability, Via};
-use crate::{Delivery, MessageId, PeerId, SendError, Time, identity::Identity};
+use super::{LARGEST_MESSAGE, LARGEST_STATE, Mail, MailEvent, Parcel, Via};
+use crate::{Delivery, MessageId, PeerId, SendError, Time, identity::Identity, routing::Reachability};
 
 const SECOND: Duration = Duration::from_secs(1);
 

@@ -4,6 +4,7 @@
 
 mod acks;
 mod handshake;
+mod multicasts;
 mod pace;
 mod send_queue;
 mod stream;
@@ -25,7 +26,7 @@ use self::{
 };
 use super::{overhead::Sacks, uplink::RoundTrips, upload::Upload};
 use crate::{
-    Channel, LinkId, LinkPurpose, PeerId, Time,
+    Channel, Delivery, LinkId, LinkPurpose, PeerId, Time,
     timing::{FALLBACK_AFTER, LINK_TIMEOUT, PROBE_AFTER},
     util::Bucket,
     wire::{self, Capabilities, Control, Header},
@@ -41,6 +42,8 @@ const EARLY_GAP: Duration = Duration::from_millis(200);
 const MAX_PACKET_RATE: f64 = 5000.0;
 /// The most of its messages, position updates aside, that may wait in the inbox.
 const MAX_WAITING: u32 = 16_384;
+/// While this many do, its unreliable multicasts are dropped, as they would be read before position updates.
+const MAX_WAITING_FOR_MULTICAST: u32 = 64;
 
 /// The state of a link's WebRTC connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -318,6 +321,15 @@ impl Link {
         (self.heard_at, self.has_spoken) = (now, true);
         // A large packet costs more to read, so it counts as several.
         self.packet_limit.take(now, 1.0 + (size / 2048) as f64) && self.waiting_in_inbox <= MAX_WAITING
+    }
+
+    pub(super) fn admits_multicast(&self) -> bool {
+        self.waiting_in_inbox < MAX_WAITING_FOR_MULTICAST
+    }
+
+    /// False if too much waits.
+    pub(super) fn push_multicast(&mut self, frame: Vec<u8>, delivery: Delivery, by: Time) -> bool {
+        self.queue.multicasts_mut().push(frame, delivery, by.max(self.pace.next_batch()))
     }
 
     pub(super) fn note_waiting(&mut self) {

@@ -6,6 +6,7 @@ use serde_bytes::Bytes;
 
 use super::{
     acks::{InFlight, ReceivedPackets},
+    multicasts::MulticastQueue,
     stream::StreamWriter,
 };
 use crate::{
@@ -63,6 +64,7 @@ pub(crate) struct SendQueue {
     own_card: bool,
     control: StreamWriter,
     cards: VecDeque<QueuedCard>,
+    multicasts: MulticastQueue,
     /// The stamp of the last update that left the inbox, and when it did.
     echo: Option<(u32, Time)>,
     /// Each with the time at which it was queued.
@@ -79,6 +81,7 @@ impl Default for SendQueue {
             own_card: false,
             control: StreamWriter::default(),
             cards: VecDeque::new(),
+            multicasts: MulticastQueue::default(),
             echo: None,
             parcels: VecDeque::new(),
             parcels_due: Time::NEVER,
@@ -99,6 +102,14 @@ impl SendQueue {
 
     pub(crate) fn parcels(&self) -> usize {
         self.parcels.len()
+    }
+
+    pub(crate) fn multicasts(&self) -> &MulticastQueue {
+        &self.multicasts
+    }
+
+    pub(super) fn multicasts_mut(&mut self) -> &mut MulticastQueue {
+        &mut self.multicasts
     }
 
     /// The bytes of control frames that have not been sent once.
@@ -217,21 +228,30 @@ impl SendQueue {
         if self.due > now && !is_ack_due {
             return None;
         }
+        let has_multicasts = !self.multicasts.is_empty();
+        self.urgent |= has_multicasts && self.multicasts.prepare(now, &mut self.control, upload);
         let chunk_size = self.next_chunk_size(in_flight);
         let base_size = HEADER_SIZE + chunk_size.unwrap_or(0) + options.own.card.pose().len();
         let is_essential =
             is_ack_due || self.own_card || chunk_size.is_some() || (self.urgent && self.cards.is_empty());
         let (priority, size) = if is_essential {
             (Priority::Essential, base_size)
-        } else if self.cards.is_empty() {
-            self.due = Time::NEVER;
-            return None;
-        } else {
+        } else if let Some(size) = self.multicasts.next_unreliable_size()
+            && (self.cards.is_empty() || upload.has_share(now, Priority::Multicast))
+        {
+            (Priority::Multicast, HEADER_SIZE + size)
+        } else if !self.cards.is_empty() {
             (Priority::Relayed, MAX_BATCH.min(HEADER_SIZE + ENTRY_SIZE * self.cards.len()))
+        } else {
+            self.due = self.multicasts.retry_at(now, false, upload);
+            return None;
         };
         if !upload.allows(now, priority, size) {
             self.due = upload.allows_at(now, priority, size);
             arrivals.postpone_to(self.due);
+            if has_multicasts {
+                self.send_by(self.multicasts.retry_at(now, false, upload));
+            }
             return None;
         }
 
@@ -258,9 +278,10 @@ impl SendQueue {
             wire::append(&mut bytes, &entry);
         }
         let room = MAX_BATCH.min(upload.room(now, Priority::Relayed));
+        let kept_free = if priority == Priority::Multicast { size - HEADER_SIZE } else { 0 };
         // A batch that is sent for its cards alone takes one whatever its size, or a large card would never leave.
-        let mut must_take_one = !is_essential;
-        while (std::mem::take(&mut must_take_one) || bytes.len() + ENTRY_SIZE <= room)
+        let mut must_take_one = priority == Priority::Relayed;
+        while (std::mem::take(&mut must_take_one) || bytes.len() + kept_free + ENTRY_SIZE <= room)
             && let Some(mut queued) = self.cards.pop_front()
         {
             queued.entry.age = Age::new(now - queued.made_at);
@@ -277,6 +298,10 @@ impl SendQueue {
         } else if room < MAX_BATCH && !self.has_control() {
             // The budget is short and a packet's headers cost as much as six cards, so wait for a fuller batch.
             self.due = now + options.gap;
+        }
+        if has_multicasts {
+            bytes = self.multicasts.add_to(now, bytes, MAX_BATCH, priority == Priority::Multicast, upload);
+            self.send_by(self.multicasts.retry_at(now, true, upload));
         }
         self.last_sent = now;
         Some(bytes)

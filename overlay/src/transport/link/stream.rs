@@ -31,6 +31,11 @@ impl StreamWriter {
         }
     }
 
+    /// Whether a frame of this size would leave in the next new chunk.
+    pub(super) fn next_chunk_takes(&self, size: usize) -> bool {
+        self.backlog == 0 || self.backlog + size <= MAX_CHUNK
+    }
+
     pub(super) fn retransmit(&mut self, chunk: (u32, Vec<u8>)) {
         self.lost.push_back(chunk);
     }
