@@ -21,7 +21,9 @@ const KEEP_UNRELIABLE: Duration = Duration::from_millis(700);
 /// The most that are kept of each kind.
 const MAX_KEPT: usize = 256;
 /// A copy for a relay waits for a move to share a packet with only if that is due this soon, as it will wait there again.
-const MAX_WAIT_BEFORE_RELAY: Duration = Duration::from_millis(95);
+const MAX_WAIT_BEFORE_RELAY: Duration = Duration::from_millis(85);
+/// With more contacts than this, pacing spreads the feeds already, and they change their sources all the time.
+const CROWD: usize = 128;
 /// About what a signed copy takes beyond its data.
 const SIGNED_OVERHEAD: usize = 110;
 
@@ -81,7 +83,7 @@ impl Relay {
     pub(super) fn catch_up(&mut self, cx: &mut Surroundings, sender: PeerId, slot: Slot) {
         self.tickets.forget_told(sender, cx.transport.links()[slot].peer());
         // Most are duplicates, which are not worth the unreliable ones that they would crowd out.
-        let is_short = cx.transport.has_many_multicasts(cx.now) && !cx.transport.batching().is_crowded();
+        let is_short = cx.transport.has_many_multicasts(cx.now) && !is_in_crowd(cx);
         let recent = std::mem::take(&mut self.recent);
         for (until, message) in recent[usize::from(is_short)..].iter().flatten() {
             if cx.now <= *until
@@ -101,10 +103,9 @@ impl Relay {
         self.tickets.sweep(now) || self.recent.iter().any(|recent| !recent.is_empty())
     }
 
-    /// In a crowd, pacing spreads the feeds already.
     fn spread_load(&mut self, cx: &mut Surroundings, slot: Slot, message: &MessageCopy) {
         if let Some(proof) = &message.proof
-            && !cx.transport.batching().is_crowded()
+            && !is_in_crowd(cx)
             && cx.transport.links()[slot].can(Capabilities::MULTICAST)
             && self.load.is_too_much(cx.now, cx.transport, message.data.len() + SIGNED_OVERHEAD)
         {
@@ -132,6 +133,10 @@ impl Relay {
             cx.refusals.count(Refusal::RelayBacklog);
         }
     }
+}
+
+fn is_in_crowd(cx: &Surroundings) -> bool {
+    cx.presence.contacts().len() > CROWD
 }
 
 fn is_wide(message: &MessageCopy) -> bool {
