@@ -17,10 +17,13 @@ const TARGET: &str = "wasm32-unknown-unknown";
 /// Unrolled hashes would add to every download, and they run only as a peer joins or a link opens.
 const RUSTFLAGS: &str = r#"--cfg=sha2_backend_soft="compact""#;
 /// What `wrapper.js` imports, each after its own imports.
-const PARTS: [&str; 5] = [
+const PARTS: [&str; 8] = [
     include_str!("errors.js"),
     include_str!("data.js"),
     include_str!("options.js"),
+    include_str!("events.js"),
+    include_str!("messages.js"),
+    include_str!("objects.js"),
     include_str!("runtime.js"),
     include_str!("unreachable.js"),
 ];

@@ -121,13 +121,92 @@ export interface Events {
   /**
    * Trouble after joining: the loader will not let the peer back in, or a function among its options failed. The peer
    * keeps its links and tries again, so this repeats while the trouble lasts. A "status" follows once it is let back in.
+   * After a kick or a ban it closes instead.
    */
   error: NearmeshError;
+  /** The JSON value that the world's operator sent to everyone. */
+  announcement: any;
 }
 
 export interface SendOptions {
   /** With `false`, the message arrives at most once and in any order. Default true. */
   reliable?: boolean;
+}
+
+export interface BroadcastOptions extends SendOptions {
+  /**
+   * With `false`, it goes by multicast, as an unreliable one does: one message that neighbours pass on, which costs far
+   * less in a crowd. `delivered` then lists those to whom it is on its way. Default true.
+   */
+  receipts?: boolean;
+  /** Only these get it, each as a message of its own. Those that are not nearby are `failed`. */
+  to?: Iterable<string>;
+}
+
+/** A peer that is connected to the loader, anywhere in the world. */
+export interface Member {
+  id: string;
+  subject: string | undefined;
+  /** Where it says that it is. Only `find` gives one, and only in a world with a monitor. */
+  position?: Position;
+}
+
+/** A snapshot of a thing in the world. Whoever owns it chooses its position, pose and state. */
+export interface SharedObject {
+  id: string;
+  position: Position;
+  pose: Uint8Array;
+  /** `undefined` if it has none. The same object until it changes. */
+  state: any;
+  /** The id of the one peer that may change it. `undefined` for the moment between two owners. */
+  owner: string | undefined;
+  /** The subject of the peer that created it, or else that peer's id. Empty if the operator did. */
+  creator: string;
+  /** Whether the loader stores it. One that it does not store lasts while someone is near it. */
+  persistent: boolean;
+  /** Whether others are refused when they claim or remove it. A lock ends when its owner goes. */
+  locked: boolean;
+}
+
+/** What to change in an object. What is left out stays. */
+export interface ObjectChange {
+  position?: Place;
+  /** Up to 64 bytes that travel with the position. */
+  pose?: ArrayBufferView | ArrayBuffer;
+  /** Up to 4 KiB, for what changes rarely. */
+  state?: Data;
+  locked?: boolean;
+}
+
+export interface NewObject extends ObjectChange {
+  /** Up to 128 bytes. By default a random one. */
+  id?: string;
+  position: Place;
+  /** Whether the loader is to store it, which the world's `max_stored_objects` must allow. Default false. */
+  persistent?: boolean;
+}
+
+/** The objects around a peer. Each is seen by those near it, and changed by one owner at a time. */
+export interface Objects {
+  /** Those in the area of interest. With `smooth`, each that another peer owns glides towards its newest position. */
+  nearby(options?: { smooth?: boolean }): SharedObject[];
+  /** One that is nearby, or that this peer owns. */
+  get(id: string): SharedObject | undefined;
+  /** As for avatars. "update" also comes for a new owner and for this peer's own changes, and "exit" for a removal. */
+  on(name: "enter" | "update" | "exit", listener: (object: SharedObject) => void): () => void;
+  /**
+   * Creates an object that this peer owns, or resolves to the one that has that id already.
+   * A persistent one is on disk by then.
+   */
+  create(object: NewObject): Promise<SharedObject>;
+  /** Makes this peer its owner. With `locked` it is locked at once, so that of several who try only one succeeds. */
+  claim(id: string, options?: { locked?: boolean }): Promise<SharedObject>;
+  /** For its owner only. Fine to call every frame: at most 20 changes a second are sent, and always the last. */
+  update(id: string, change: ObjectChange): void;
+  /** Resolves once the newest version of an own, persistent object is on disk. */
+  save(id: string): Promise<void>;
+  /** Removes it for everyone, unless another peer has locked it. A persistent one is off the disk by then. */
+  remove(id: string): Promise<void>;
 }
 
 /** How a peer is doing. Counters run from its start. */
@@ -205,9 +284,17 @@ export class NearmeshError extends Error {
     | "backlog"
     | "undelivered"
     | "closed"
-    | "unsupported";
-  /** The kind of a "refused", where it is one of these. */
-  detail?: "no-such-world" | "full" | "bad-token" | "expired-token" | "version";
+    | "unsupported"
+    | "held"
+    | "not-owner"
+    | "forbidden"
+    | "limit"
+    | "unsaved";
+  /** The kind of a "refused", a "limit" or an "unsaved", where it is one of these. */
+  detail?:
+    | ("no-such-world" | "full" | "bad-token" | "expired-token" | "version" | "banned" | "kicked")
+    | ("no-store" | "world" | "creator" | "peer" | "rate")
+    | ("not-persistent" | "no-answer" | "store-failed" | "overruled");
 }
 
 /** An avatar in a world. */
@@ -223,6 +310,7 @@ export interface Peer {
   readonly state: any;
   /** The STUN and TURN servers that new links use: the application's, then the loader's, less any that the browser rejects. */
   readonly iceServers: { urls: string[]; username: string; credential: string }[];
+  readonly objects: Objects;
   /** Fine to call every frame: at most 20 moves a second are sent. `pose` is up to 64 bytes. Throws outside the world. */
   move(position: Place, pose?: ArrayBufferView | ArrayBuffer): void;
   /** The avatars in the area of interest. With `smooth`, each glides towards its newest position. */
@@ -238,14 +326,27 @@ export interface Peer {
   setShedding(policy: Shedding): void;
   /**
    * Sends up to 1 MiB, in order and exactly once, to a nearby avatar or in answer to a message from further away.
-   * Resolves when it has arrived, or says why not.
+   * Resolves when it has arrived, or says why not. With `far`, it reaches anyone in a world with a `directory`.
    */
-  send(id: string, data: Data, options?: SendOptions): Promise<void>;
+  send(id: string, data: Data, options?: SendOptions & { far?: boolean }): Promise<void>;
   /** Sends to everyone who is nearby now. Resolves to lists of their ids. */
-  broadcast(data: Data, options?: SendOptions): Promise<{ delivered: string[]; failed: string[] }>;
+  broadcast(data: Data, options?: BroadcastOptions): Promise<{ delivered: string[]; failed: string[] }>;
+  /**
+   * Who is connected, this peer included, in a world with a `directory`. A page is in order of id and holds at most 1000.
+   * For the next, give its last id as `after`.
+   */
+  online(options?: { after?: string; limit?: number }): Promise<Member[]>;
+  /** The connected peers of one subject, in such a world. */
+  find(subject: string): Promise<Member[]>;
+  /** Drops the messages of an avatar, or of all with a subject. They stay visible, and are not told. */
+  block(idOrSubject: string): void;
+  /** Takes back a `block` of the same id or subject. */
+  unblock(idOrSubject: string): void;
+  /** Whether an avatar is blocked by its id or, once that is known, by its subject. */
+  isBlocked(id: string): boolean;
   stats(): Stats;
   insight(): Insight;
-  /** Closes the peer at once. Messages that wait get up to a second more, and it resolves after the goodbye. */
+  /** Closes the peer at once. Messages and requests for objects get up to a second more, and then it says goodbye. */
   leave(): Promise<void>;
 }
 

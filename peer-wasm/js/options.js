@@ -1,7 +1,9 @@
 // Checks the application's arguments, and puts them in the shape that the wasm reads.
 /** @import * as api from "./nearmesh.d.ts" */
-import { encode } from "./data.js";
+import { bytesOf, encode } from "./data.js";
 import { demand, warn, wrapError } from "./errors.js";
+
+export const NO_POSE = new Uint8Array();
 
 const TEXTS = /** @type {const} */ (["world", "shedding"]);
 const NUMBERS = /** @type {const} */ (["aoi", "maxLinks", "maxOpens", "maxUpload"]);
@@ -29,6 +31,22 @@ export function coordinates(position, up) {
   const complete = typeof x === "number" && typeof y === "number" && typeof z === "number";
   demand(complete, `a position needs the numbers x and ${up === "y" ? "z" : "y"}, and may have ${up}`);
   return [x, y, z];
+}
+
+/**
+ * @param {unknown} text
+ * @param {string} expected
+ */
+export function checkText(text, expected) {
+  demand(typeof text === "string", expected);
+  return text;
+}
+
+/** @param {unknown} pose */
+export function checkPose(pose) {
+  const bytes = bytesOf(pose ?? NO_POSE);
+  demand(bytes, "a pose must be a Uint8Array or another typed array");
+  return bytes;
 }
 
 /** @param {unknown} token */

@@ -1,18 +1,20 @@
 // The JavaScript API. The build puts the generated bindings (`wasm_bindgen`), the gzipped wasm in base64 (`WASM`) and
 // the files imported here before this text, so that the module is one file, which any bundler or page can load as it is.
 /* global wasm_bindgen */
-/* eslint no-unused-vars: ["error", { varsIgnorePattern: "^(makeAvatar|makeMessage|parseClaims)$" }] -- the wasm calls these */
+/* eslint no-unused-vars: ["error", { varsIgnorePattern: "^(makeAvatar|parseClaims)$" }] -- the wasm calls these */
 /** @import * as api from "./nearmesh.d.ts" */
-import { bytesOf, encode } from "./data.js";
-import { demand, NearmeshError, warn } from "./errors.js";
-import { checkJoinOptions, coordinates, warnOfUnknown } from "./options.js";
+import { encode } from "./data.js";
+import { demand, NearmeshError } from "./errors.js";
+import { Listeners } from "./events.js";
+import { messageVerbs } from "./messages.js";
+import { objectVerbs } from "./objects.js";
+import { checkJoinOptions, checkPose, checkText, coordinates, NO_POSE, warnOfUnknown } from "./options.js";
 import { loadWasm } from "./runtime.js";
 import { explainUnreachable } from "./unreachable.js";
 
 export { NearmeshError };
 
-const EVENTS = ["enter", "update", "exit", "message", "status", "error"];
-const NO_POSE = new Uint8Array();
+const EVENTS = ["enter", "update", "exit", "message", "status", "error", "announcement"];
 
 /** @type {(id: string, x: number, y: number, z: number, direct: boolean, age: number, pose?: Uint8Array, state?: unknown, subject?: string, claims?: api.Avatar["claims"]) => api.Avatar} */
 const makeAvatar = (id, x, y, z, direct, age, pose, state, subject, claims) => {
@@ -22,9 +24,6 @@ const makeAvatar = (id, x, y, z, direct, age, pose, state, subject, claims) => {
 
 /** Frozen, as every view of the avatar shares the one object. @param {string} json */
 const parseClaims = (json) => JSON.parse(json, (_, value) => Object.freeze(value));
-
-/** @type {(from: string, data: unknown, subject?: string) => api.Message} */
-const makeMessage = (from, data, subject) => (subject === undefined ? { from, data } : { from, subject, data });
 
 /**
  * Starts `work` and waits for it, unless `signal` aborts first.
@@ -44,15 +43,6 @@ function unlessAborted(signal, work) {
   });
 }
 
-/**
- * @param {string} verb
- * @param {api.SendOptions} [options]
- */
-function isReliable(verb, options) {
-  warnOfUnknown(verb, options, ["reliable"]);
-  return options?.reliable ?? true;
-}
-
 /** @type {typeof api.join} */
 export async function join(options) {
   const settings = checkJoinOptions(options);
@@ -61,21 +51,10 @@ export async function join(options) {
     Promise.all([loadWasm(), firstToken(), firstIceServers()]),
   );
 
-  // Each list is replaced, never changed, so a listener may subscribe or unsubscribe while it is called.
-  /** @type {Record<string, { listener: (value: any) => void }[]>} */
-  const subscriptions = Object.fromEntries(EVENTS.map((name) => [name, []]));
+  const listeners = new Listeners(() => handle.want_updates(listeners.has("update"), listeners.has("object update")));
   // The wasm holds this function until the peer leaves, and it holds `handle`, which leaves if it is collected.
-  const emit = (/** @type {string} */ name, /** @type {any} */ value) => {
-    if (!handle) return;
-    if (name === "error" && subscriptions.error.length === 0) warn(value.message);
-    for (const { listener } of subscriptions[name]) {
-      try {
-        listener(value);
-      } catch (error) {
-        reportError(error);
-      }
-    }
-  };
+  const emit = (/** @type {string} */ key, /** @type {unknown} */ value) => void (handle && listeners.emit(key, value));
+  /** @type {any} */
   const handle = new wasm_bindgen.Handle({ ...settings, token, iceServers }, emit);
   try {
     await unlessAborted(signal, () => explainUnreachable(settings.server, handle.joined()));
@@ -109,11 +88,7 @@ export async function join(options) {
     get iceServers() {
       return handle.ice_servers();
     },
-    move(position, pose) {
-      const bytes = bytesOf(pose ?? NO_POSE);
-      demand(bytes, "a pose must be a Uint8Array or another typed array");
-      handle.move_to(...coordinates(position, world.up), bytes);
-    },
+    move: (position, pose) => handle.move_to(...coordinates(position, world.up), checkPose(pose)),
     setAoi(radius) {
       demand(typeof radius === "number", "an AOI must be a number");
       handle.set_aoi(radius);
@@ -127,29 +102,10 @@ export async function join(options) {
       warnOfUnknown("nearby", options, ["smooth"]);
       return handle.nearby(Boolean(options?.smooth));
     },
-    get(id) {
-      demand(typeof id === "string", "get needs an avatar's id");
-      return handle.get(id);
-    },
-    async send(id, data, options) {
-      demand(typeof id === "string", "send needs an avatar's id first");
-      await handle.send(id, encode(data), isReliable("send", options));
-    },
-    async broadcast(data, options) {
-      const [delivered, failed] = await handle.broadcast(encode(data), isReliable("broadcast", options));
-      return { delivered, failed };
-    },
-    on(name, listener) {
-      demand(EVENTS.includes(name), `there is no event "${name}", only ${EVENTS.join(", ")}`);
-      demand(typeof listener === "function", "a listener must be a function");
-      const subscription = { listener };
-      const replace = (/** @type {typeof subscriptions[string]} */ list) => {
-        subscriptions[name] = list;
-        handle.want_updates(subscriptions.update.length > 0);
-      };
-      replace([...subscriptions[name], subscription]);
-      return () => replace(subscriptions[name].filter((other) => other !== subscription));
-    },
+    get: (id) => handle.get(checkText(id, "get needs an avatar's id")),
+    ...messageVerbs(handle),
+    objects: objectVerbs(handle, world.up, listeners),
+    on: listeners.subscriber(EVENTS),
     stats: () => handle.stats(),
     insight: () => handle.insight(),
     leave: () => handle.leave(),

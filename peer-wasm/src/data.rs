@@ -1,4 +1,4 @@
-//! The content of a message or an avatar state.
+//! The content of a message or a state.
 
 use std::{fmt, sync::Arc};
 
@@ -15,7 +15,7 @@ pub enum DataKind {
     Json = 2,
 }
 
-/// A message or an avatar state: bytes, text or JSON. Cloning it copies nothing.
+/// A message or a state: bytes, text or JSON. Cloning it copies nothing.
 ///
 /// ```
 /// use nearmesh::{Data, DataKind};
@@ -42,6 +42,11 @@ impl Data {
 
     pub(crate) fn received(bytes: Arc<[u8]>, subject: Option<Arc<str>>) -> Self {
         Self { bytes, subject }
+    }
+
+    /// The state of an avatar or an object, as the overlay holds it.
+    pub(crate) fn state(bytes: Option<Arc<[u8]>>) -> Option<Self> {
+        bytes.filter(|bytes| !bytes.is_empty()).map(|bytes| Self::received(bytes, None))
     }
 
     /// `value` as JSON. It fails where [`serde_json::to_vec`] does.

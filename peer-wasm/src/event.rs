@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde::de::DeserializeOwned;
 
-use crate::{Data, JoinError, PeerId, Position, Status};
+use crate::{Data, JoinError, Object, PeerId, Position, Status};
 
 /// Another avatar, as this peer knows it.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,17 +41,16 @@ impl Avatar {
 
     pub(crate) fn new(avatar: nearmesh_overlay::Avatar) -> Self {
         let nearmesh_overlay::Avatar { id, position, direct, age, pose, state, subject, claims, .. } = avatar;
-        Self {
-            id,
-            position,
-            direct,
-            age,
-            pose,
-            state: state.filter(|state| !state.is_empty()).map(|state| Data::received(state, None)),
-            subject,
-            claims,
-        }
+        Self { id, position, direct, age, pose, state: Data::state(state), subject, claims }
     }
+}
+
+/// An avatar or an object, as the key of what is kept for either.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Entity {
+    Avatar(PeerId),
+    Object(Arc<str>),
 }
 
 /// News from the world.
@@ -75,6 +74,14 @@ pub enum Event {
     Status(Status),
     /// Trouble after joining: the loader will not let the peer back in, or a function of its
     /// [`Options`](crate::Options) failed. The peer keeps its links and tries again, so this repeats while the trouble
-    /// lasts. A [`Self::Status`] follows when the loader has let it back in.
+    /// lasts. A [`Self::Status`] follows when the loader has let it back in. After a kick or a ban it closes.
     Error(JoinError),
+    /// An object came into the area of interest.
+    ObjectEnter(Object),
+    /// A nearby object changed, also by this peer's hand or only in its owner. Of those that wait, the newest is kept.
+    ObjectUpdate(Object),
+    /// An object left the area of interest, or was removed.
+    ObjectExit(Object),
+    /// The world's operator tells everyone this, as JSON.
+    Announcement(Data),
 }

@@ -7,10 +7,10 @@ pub use nearmesh_overlay::{Budgets, Settings};
 
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::native::Hub;
-pub use crate::source::MaybeSend;
 use crate::{
     Data, DataKind, Event, JoinError, Options, Outcome, Peer, driver, platform, renewal::Renewals, shared::Shared,
 };
+pub use crate::{event::Entity, source::MaybeSend};
 
 /// Takes each event inside the drain, so that its cost shows as a backlog. It may call the peer.
 #[cfg(not(target_arch = "wasm32"))]

@@ -1,4 +1,4 @@
-//! Nearby avatars, their state and their messages, peer to peer over WebRTC.
+//! Nearby avatars, their messages and shared [`Objects`], peer to peer over WebRTC.
 //!
 //! [`join`] a world that a loader (`nearmesh serve`) holds, move, and hear who comes near. The API is the same
 //! natively and on `wasm32-unknown-unknown`, and native peers share their worlds with browser tabs.
@@ -74,18 +74,23 @@
 #[cfg(target_arch = "wasm32")]
 mod browser;
 mod data;
+mod directory;
 mod driver;
 mod event;
 #[doc(hidden)]
 pub mod internal;
+mod messages;
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
+mod object;
+mod objects;
 mod options;
 mod outcome;
 mod peer;
 mod queue;
 mod refusal;
 mod renewal;
+mod requests;
 mod shared;
 mod signal;
 mod smooth;
@@ -95,14 +100,18 @@ mod source;
 use browser as platform;
 pub use data::{Data, DataKind};
 pub use event::{Avatar, Event};
+pub use messages::Broadcast;
 #[cfg(not(target_arch = "wasm32"))]
 use native as platform;
 pub use nearmesh_overlay::{
-    Axis, ContactInsight, Delivery, IceServer, Insight, JoinError, LinkInsight, LinkPurpose, Method, MoveError, PeerId,
-    Position, Refusals, RegionInsight, RouteKind, SendError, Shedding, StateError, Stats, Status, World,
-    limits::{MAX_MESSAGE, MAX_POSE, MAX_STATE},
+    Axis, BlockError, BlockTarget, ContactInsight, Delivery, DirectoryError, IceServer, Insight, JoinError,
+    LinkInsight, LinkPurpose, Member, Method, MoveError, ObjectError, ObjectLimit, PeerId, Position, Refusals,
+    RegionInsight, RouteKind, SendError, Shedding, StateError, Stats, Status, Unsaved, World,
+    limits::{MAX_MESSAGE, MAX_OBJECT_ID, MAX_PAGE, MAX_POSE, MAX_STATE},
 };
+pub use object::{NewObject, Object, ObjectChange};
+pub use objects::Objects;
 pub use options::Options;
 pub use outcome::Outcome;
-pub use peer::{Broadcast, Peer, join};
+pub use peer::{Peer, join};
 pub use refusal::JoinRefusal;

@@ -10,8 +10,8 @@ use futures::{
 };
 
 use crate::{
-    Avatar, Data, Delivery, Event, IceServer, Insight, JoinError, MAX_MESSAGE, MoveError, Options, Outcome, PeerId,
-    Position, SendError, Shedding, StateError, Stats, Status, World, internal, platform, shared::Shared,
+    Avatar, Data, Event, IceServer, Insight, JoinError, MoveError, Options, Outcome, PeerId, Position, Shedding,
+    StateError, Stats, Status, World, internal, platform, shared::Shared,
 };
 
 /// Joins a world of the loader at `server`, an `http:` or `https:` URL that may have a path.
@@ -58,16 +58,6 @@ impl Drop for LeaveOnDrop {
     fn drop(&mut self) {
         self.0.leave();
     }
-}
-
-/// Who got a broadcast.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Broadcast {
-    /// Those who confirmed it or, if it was unreliable, to whom it is on its way.
-    pub delivered: Vec<PeerId>,
-    /// The others, each with the reason.
-    pub failed: Vec<(PeerId, SendError)>,
 }
 
 impl Peer {
@@ -164,46 +154,6 @@ impl Peer {
         self.shared().read(|core, now| core.nearby_smooth(now))
     }
 
-    /// Sends up to [`MAX_MESSAGE`] bytes to a nearby avatar, in order and exactly once, or to one further away
-    /// in answer to its message. The outcome is `Ok` once the receiver has the message.
-    /// Await it before sending much more, as that is the backpressure.
-    pub fn send(&self, to: PeerId, data: impl Into<Data>) -> Outcome<Result<(), SendError>> {
-        self.send_with(to, data, Delivery::Reliable)
-    }
-
-    /// Like [`Self::send`], with a choice of delivery. An unreliable message is `Ok` once it is on its way.
-    pub fn send_with(&self, to: PeerId, data: impl Into<Data>, delivery: Delivery) -> Outcome<Result<(), SendError>> {
-        let data = data.into();
-        self.shared().change(|core, now| core.send(now, to, &data, delivery))
-    }
-
-    /// Sends a message to everyone who is nearby now. It fails only if the message is too long or the peer has left.
-    pub fn broadcast(&self, data: impl Into<Data>) -> Outcome<Result<Broadcast, SendError>> {
-        self.broadcast_with(data, Delivery::Reliable)
-    }
-
-    /// Like [`Self::broadcast`], with a choice of delivery.
-    pub fn broadcast_with(&self, data: impl Into<Data>, delivery: Delivery) -> Outcome<Result<Broadcast, SendError>> {
-        let data = data.into();
-        let sends = self.shared().change(|core, now| {
-            if data.as_bytes().len() > MAX_MESSAGE {
-                return Err(SendError::TooLarge(data.as_bytes().len()));
-            }
-            let nearby = core.open().ok_or(SendError::Closed)?.nearby(now);
-            Ok(nearby.iter().map(|to| (to.id, core.send(now, to.id, &data, delivery))).collect::<Vec<_>>())
-        });
-        Outcome::new(async move {
-            let mut broadcast = Broadcast::default();
-            for (to, outcome) in sends? {
-                match outcome.await {
-                    Ok(()) => broadcast.delivered.push(to),
-                    Err(error) => broadcast.failed.push((to, error)),
-                }
-            }
-            Ok(broadcast)
-        })
-    }
-
     /// Waits for the next event. `None` once the peer has left. It loses nothing if cancelled, as in a `select!`.
     ///
     /// Events wait in a bounded queue. While it is full of messages, senders are held back and in the end told so.
@@ -235,8 +185,8 @@ impl Peer {
         self.shared().read(|core, _| core.overlay.insight())
     }
 
-    /// Closes the peer at once. Messages that wait get up to a second more, and then it says goodbye.
-    /// Await the outcome before the process ends, or neighbours notice only after a few seconds.
+    /// Closes the peer at once. Messages and requests for objects get up to a second more, and then it says
+    /// goodbye. Await the outcome before the process ends, or neighbours notice only after a few seconds.
     pub fn leave(&self) -> Outcome<()> {
         self.shared().leave();
         self.shared().stopped()

@@ -7,7 +7,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use crate::{Event, PeerId};
+use crate::{Event, event::Entity};
 
 /// With this many events waiting, a visit that is over before the application has heard of it is left out.
 const CROWDED: usize = 4096;
@@ -16,23 +16,30 @@ const MAX_MESSAGES: usize = 1024;
 const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 
 /// What an event is the newest of.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Topic {
-    Enter(PeerId),
-    Update(PeerId),
+    Enter(Entity),
+    Update(Entity),
+    Exit(Entity),
     Status,
     Error,
+    Announcement,
 }
 
 impl Topic {
     fn of(event: &Event) -> Option<Self> {
-        match event {
-            Event::Enter(avatar) => Some(Self::Enter(avatar.id)),
-            Event::Update(avatar) => Some(Self::Update(avatar.id)),
-            Event::Status(_) => Some(Self::Status),
-            Event::Error(_) => Some(Self::Error),
-            Event::Exit(_) | Event::Message { .. } => None,
-        }
+        Some(match event {
+            Event::Enter(avatar) => Self::Enter(Entity::Avatar(avatar.id)),
+            Event::Update(avatar) => Self::Update(Entity::Avatar(avatar.id)),
+            Event::Exit(avatar) => Self::Exit(Entity::Avatar(avatar.id)),
+            Event::ObjectEnter(object) => Self::Enter(Entity::Object(object.id.clone())),
+            Event::ObjectUpdate(object) => Self::Update(Entity::Object(object.id.clone())),
+            Event::ObjectExit(object) => Self::Exit(Entity::Object(object.id.clone())),
+            Event::Status(_) => Self::Status,
+            Event::Error(_) => Self::Error,
+            Event::Announcement(_) => Self::Announcement,
+            Event::Message { .. } => return None,
+        })
     }
 }
 
@@ -51,30 +58,29 @@ pub(crate) struct EventQueue {
 
 impl EventQueue {
     pub(crate) fn push(&mut self, event: Event) {
-        let crowded = self.events.len() >= CROWDED;
-        match &event {
-            Event::Update(avatar) => {
-                if let Some(index) = self.newest.get(&Topic::Update(avatar.id)).and_then(|&number| self.find(number)) {
+        let (crowded, topic) = (self.events.len() >= CROWDED, Topic::of(&event));
+        match &topic {
+            Some(topic @ Topic::Update(_)) => {
+                if let Some(index) = self.newest.get(topic).and_then(|&number| self.find(number)) {
                     self.events[index].1 = event;
                     return;
                 }
             }
-            Event::Exit(avatar) => {
-                self.cancel(Topic::Update(avatar.id));
-                if crowded && self.cancel(Topic::Enter(avatar.id)) {
+            Some(Topic::Exit(entity)) => {
+                self.cancel(&Topic::Update(entity.clone()));
+                if crowded && self.cancel(&Topic::Enter(entity.clone())) {
                     return;
                 }
             }
-            Event::Status(_) if crowded => _ = self.cancel(Topic::Status),
-            Event::Error(_) if crowded => _ = self.cancel(Topic::Error),
-            Event::Message { data, .. } => {
-                self.messages += 1;
-                self.message_bytes += data.as_bytes().len();
-            }
-            Event::Enter(_) | Event::Status(_) | Event::Error(_) => {}
+            Some(topic @ (Topic::Status | Topic::Error | Topic::Announcement)) if crowded => _ = self.cancel(topic),
+            _ => {}
+        }
+        if let Event::Message { data, .. } = &event {
+            self.messages += 1;
+            self.message_bytes += data.as_bytes().len();
         }
         self.pushed += 1;
-        self.newest.extend(Topic::of(&event).map(|topic| (topic, self.pushed)));
+        self.newest.extend(topic.map(|topic| (topic, self.pushed)));
         self.events.push_back((self.pushed, event));
         self.readers.drain(..).for_each(Waker::wake);
     }
@@ -107,8 +113,8 @@ impl EventQueue {
         self.readers.drain(..).for_each(Waker::wake);
     }
 
-    fn cancel(&mut self, topic: Topic) -> bool {
-        let index = self.newest.remove(&topic).and_then(|number| self.find(number));
+    fn cancel(&mut self, topic: &Topic) -> bool {
+        let index = self.newest.remove(topic).and_then(|number| self.find(number));
         index.and_then(|index| self.events.remove(index)).is_some()
     }
 
@@ -119,10 +125,13 @@ impl EventQueue {
 
 #[cfg(test)]
 mod tests {
-    use std::{collections::BTreeSet, time::Duration};
+    use std::{
+        collections::{BTreeMap, BTreeSet},
+        time::Duration,
+    };
 
     use super::*;
-    use crate::{Avatar, Position};
+    use crate::{Avatar, Object, PeerId, Position};
 
     fn avatar(number: u32, x: f64) -> Avatar {
         let [a, b, c, d] = number.to_be_bytes();
@@ -170,7 +179,7 @@ mod tests {
                 queue.push(Event::Exit(avatar(number - 10, 1.0)));
             }
         }
-        assert!(queue.events.len() < CROWDED + 50 && queue.newest.len() < CROWDED);
+        assert!(queue.events.len() < CROWDED + 50 && queue.newest.len() <= queue.events.len());
         let mut nearby = BTreeSet::new();
         for event in drain(&mut queue) {
             match event {
@@ -181,6 +190,43 @@ mod tests {
             }
         }
         assert_eq!(nearby, (49_990..50_000).map(|number| avatar(number, 0.0).id).collect());
+    }
+
+    #[test]
+    fn objects_and_announcements_leave_it_bounded_and_true_too() {
+        let object = |number: u32, x| Object {
+            id: (number % 3000).to_string().into(),
+            position: Position::new(x, 0.0, 0.0),
+            pose: Vec::new(),
+            state: None,
+            owner: None,
+            creator: "".into(),
+            persistent: false,
+            locked: false,
+        };
+        let mut queue = EventQueue::default();
+        for number in 0..50_000 {
+            queue.push(Event::ObjectEnter(object(number, 0.0)));
+            (1..=3).for_each(|x| queue.push(Event::ObjectUpdate(object(number, x.into()))));
+            queue.push(Event::Announcement(number.to_string().into()));
+            if number >= 10 {
+                queue.push(Event::ObjectExit(object(number - 10, 3.0)));
+            }
+        }
+        assert!(queue.events.len() < CROWDED + 50 && queue.newest.len() <= queue.events.len());
+        let (mut nearby, mut announced) = (BTreeMap::new(), None);
+        for event in drain(&mut queue) {
+            match event {
+                Event::ObjectEnter(object) => assert!(nearby.insert(object.id, object.position).is_none()),
+                Event::ObjectUpdate(object) => assert!(nearby.insert(object.id, object.position).is_some()),
+                Event::ObjectExit(object) => assert!(nearby.remove(&object.id).is_some()),
+                Event::Announcement(data) => announced = Some(data),
+                _ => unreachable!(),
+            }
+        }
+        let last = (49_990..50_000).map(|number| object(number, 3.0));
+        assert_eq!(nearby, last.map(|object| (object.id, object.position)).collect());
+        assert_eq!(announced, Some("49999".into()));
     }
 
     #[test]

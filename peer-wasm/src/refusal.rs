@@ -1,5 +1,7 @@
 //! The kinds of refusal that a program can act on.
 
+use nearmesh_overlay::rendezvous::{BANNED, KICKED};
+
 use crate::JoinError;
 
 /// Why a loader said no.
@@ -23,10 +25,16 @@ pub enum JoinRefusal {
     ExpiredToken,
     /// This build of the peer does not fit the loader or its world. Use the loader's release.
     Version,
+    /// The operator has banned the token's subject. A peer that was in the world closes.
+    Banned,
+    /// The operator has kicked this peer, which closes. Its user may join again.
+    Kicked,
 }
 
 /// Loaders of every release give their reason as text alone, so these beginnings are part of the wire.
-const REASONS: [(&str, JoinRefusal); 7] = [
+const REASONS: [(&str, JoinRefusal); 9] = [
+    (BANNED, JoinRefusal::Banned),
+    (KICKED, JoinRefusal::Kicked),
     ("there is no world", JoinRefusal::NoSuchWorld),
     ("the world is full", JoinRefusal::Full),
     ("the token has expired", JoinRefusal::ExpiredToken),
@@ -54,6 +62,8 @@ impl JoinRefusal {
             Self::BadToken => "bad-token",
             Self::ExpiredToken => "expired-token",
             Self::Version => "version",
+            Self::Banned => "banned",
+            Self::Kicked => "kicked",
         }
     }
 }

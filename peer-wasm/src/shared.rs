@@ -15,18 +15,19 @@ use futures::{
     future,
     task::{ArcWake, AtomicWaker},
 };
-use nearmesh_overlay::{self as overlay, LinkId, MessageId, Settings, Time};
-use rustc_hash::FxHashMap;
+use nearmesh_overlay::{self as overlay, LinkId, ObjectEvent, Settings, Time};
 
 use crate::{
-    Avatar, Data, Delivery, Event, IceServer, JoinError, MAX_MESSAGE, MAX_STATE, Outcome, PeerId, SendError,
-    StateError, Status, platform,
+    Avatar, Data, DataKind, Event, IceServer, JoinError, MAX_STATE, Object, Outcome, StateError, Status,
+    event::Entity,
+    platform,
     queue::EventQueue,
+    requests::Requests,
     signal::{Outgoing, WebRtcSignal},
     smooth::Glides,
 };
 
-/// How long a peer that leaves waits for the outcomes of its messages.
+/// How long a peer that leaves waits for the outcomes of its requests.
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// Counts the WebSockets, so that late news of an earlier one is ignored.
@@ -60,14 +61,14 @@ pub(crate) struct Core {
     pub(crate) lag: Duration,
     /// The ICE servers that the application gave.
     pub(crate) own_ice_servers: Vec<IceServer>,
+    pub(crate) requests: Requests,
+    pub(crate) glides: Glides,
     state: Option<Data>,
     leaving: Option<Leaving>,
     /// The last reading of the clock.
     now: Time,
     events: EventQueue,
-    glides: Glides,
     joined: Option<oneshot::Sender<Result<(), JoinError>>>,
-    sends: FxHashMap<MessageId, oneshot::Sender<Result<(), SendError>>>,
 }
 
 impl Core {
@@ -98,25 +99,6 @@ impl Core {
         Ok(())
     }
 
-    pub(crate) fn send(
-        &mut self,
-        now: Time,
-        to: PeerId,
-        data: &Data,
-        delivery: Delivery,
-    ) -> Outcome<Result<(), SendError>> {
-        let accepted = match data.as_bytes().len() {
-            size if size > MAX_MESSAGE => Err(SendError::TooLarge(size)),
-            _ => self.open().ok_or(SendError::Closed).and_then(|open| open.send(now, to, data.bytes.clone(), delivery)),
-        };
-        let (sender, outcome) = oneshot::channel();
-        let accepted = accepted.map(|message| self.sends.insert(message, sender)).map(drop);
-        Outcome::new(async move {
-            accepted?;
-            outcome.await.unwrap_or(Err(SendError::Closed))
-        })
-    }
-
     pub(crate) fn nearby(&mut self, now: Time) -> Vec<Avatar> {
         self.open().map(|open| open.nearby(now)).unwrap_or_default().into_iter().map(Avatar::new).collect()
     }
@@ -124,7 +106,7 @@ impl Core {
     pub(crate) fn nearby_smooth(&mut self, now: Time) -> Vec<Avatar> {
         let mut nearby = self.nearby(now);
         for avatar in &mut nearby {
-            avatar.position = self.glides.show(now, avatar.id, avatar.position);
+            avatar.position = self.glides.show(now, Entity::Avatar(avatar.id), avatar.position);
         }
         nearby
     }
@@ -135,32 +117,54 @@ impl Core {
             return Some(Event::Status(Status::Closed));
         }
         loop {
-            match self.overlay.poll_event()? {
-                overlay::Event::Joined => settle(self.joined.take(), Ok(())),
-                overlay::Event::JoinFailed(error) => settle(self.joined.take(), Err(error)),
-                overlay::Event::Sent(message, result) => settle(self.sends.remove(&message), result),
-                _ if self.leaving.is_some() => {}
-                overlay::Event::Status(status) => return Some(Event::Status(status)),
-                overlay::Event::Refused(error) => return Some(Event::Error(error)),
-                overlay::Event::Readmitted if self.status() == Status::Online => {
-                    return Some(Event::Status(Status::Online));
-                }
-                overlay::Event::Readmitted | overlay::Event::Object(_) => {}
-                overlay::Event::Found(..) | overlay::Event::Announcement(_) => {}
-                overlay::Event::Enter(avatar) => return Some(Event::Enter(Avatar::new(avatar))),
-                overlay::Event::Update(avatar) => {
-                    self.glides.moved(now, avatar.id, avatar.position, self.overlay.aoi());
-                    return Some(Event::Update(Avatar::new(avatar)));
-                }
-                overlay::Event::Exit(avatar) => {
-                    self.glides.forget(avatar.id);
-                    return Some(Event::Exit(Avatar::new(avatar)));
-                }
-                overlay::Event::Message { from, subject, data } => {
-                    return Some(Event::Message { from, data: Data::received(data.into(), subject) });
-                }
+            let event = self.overlay.poll_event()?;
+            if let Some(event) = self.requests.settle(event).and_then(|event| self.translate(now, event)) {
+                return Some(event);
             }
         }
+    }
+
+    fn translate(&mut self, now: Time, event: overlay::Event) -> Option<Event> {
+        Some(match event {
+            overlay::Event::Joined => return self.settle_join(Ok(())),
+            overlay::Event::JoinFailed(error) => return self.settle_join(Err(error)),
+            _ if self.leaving.is_some() => return None,
+            overlay::Event::Status(status) => Event::Status(status),
+            overlay::Event::Refused(error) => Event::Error(error),
+            overlay::Event::Readmitted if self.status() == Status::Online => Event::Status(Status::Online),
+            overlay::Event::Enter(avatar) => Event::Enter(Avatar::new(avatar)),
+            overlay::Event::Update(avatar) => {
+                self.glides.moved(now, &Entity::Avatar(avatar.id), avatar.position, self.overlay.aoi());
+                Event::Update(Avatar::new(avatar))
+            }
+            overlay::Event::Exit(avatar) => {
+                self.glides.forget(&Entity::Avatar(avatar.id));
+                Event::Exit(Avatar::new(avatar))
+            }
+            overlay::Event::Object(ObjectEvent::Enter(object)) => Event::ObjectEnter(Object::new(object)),
+            overlay::Event::Object(ObjectEvent::Update(object)) => {
+                self.glides.moved(now, &Entity::Object(object.id.clone()), object.position, self.overlay.aoi());
+                Event::ObjectUpdate(Object::new(object))
+            }
+            overlay::Event::Object(ObjectEvent::Exit(object)) => {
+                self.glides.forget(&Entity::Object(object.id.clone()));
+                Event::ObjectExit(Object::new(object))
+            }
+            overlay::Event::Message { from, subject, data } => {
+                Event::Message { from, data: Data::received(data.into(), subject) }
+            }
+            overlay::Event::Announcement(json) => Event::Announcement(Data::new(DataKind::Json, &json)),
+            overlay::Event::Readmitted
+            | overlay::Event::Sent(..)
+            | overlay::Event::Found(..)
+            | overlay::Event::Object(ObjectEvent::Done(..)) => return None,
+        })
+    }
+
+    fn settle_join(&mut self, outcome: Result<(), JoinError>) -> Option<Event> {
+        // The application may have given up.
+        self.joined.take()?.send(outcome).ok();
+        None
     }
 
     pub(crate) fn queue(&mut self, event: Event) {
@@ -181,9 +185,9 @@ impl Core {
         }
     }
 
-    /// Says goodbye for an application that has left, once its messages have their outcomes or their time is up.
+    /// Says goodbye for an application that has left, once its requests have their outcomes or their time is up.
     pub(crate) fn leave_if_flushed(&mut self, now: Time) -> bool {
-        let is_due = self.leaving.as_ref().is_some_and(|leaving| self.sends.is_empty() || now >= leaving.deadline);
+        let is_due = self.leaving.as_ref().is_some_and(|leaving| self.requests.is_flushed() || now >= leaving.deadline);
         if is_due {
             self.overlay.leave(now);
         }
@@ -193,7 +197,7 @@ impl Core {
     /// Ends everything that the application may wait for.
     pub(crate) fn finish(&mut self) {
         self.joined = None;
-        self.sends.clear();
+        self.requests.clear();
         self.events.close();
     }
 
@@ -217,13 +221,6 @@ impl Core {
                 overlay.handle_lag(now, lag);
             }
         }
-    }
-}
-
-fn settle<T>(waiter: Option<oneshot::Sender<T>>, result: T) {
-    if let Some(waiter) = waiter {
-        // The application need not wait for an outcome.
-        waiter.send(result).ok();
     }
 }
 
@@ -254,7 +251,7 @@ impl Shared {
             events: EventQueue::default(),
             glides: Glides::default(),
             joined: Some(joined),
-            sends: FxHashMap::default(),
+            requests: Requests::default(),
         };
         let stopped = stopped.shared();
         Arc::new(Self { core: Mutex::new(core), woken: AtomicBool::new(false), driver: AtomicWaker::new(), stopped })

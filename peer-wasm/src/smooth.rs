@@ -3,7 +3,7 @@
 use nearmesh_overlay::Time;
 use rustc_hash::FxHashMap;
 
-use crate::{PeerId, Position};
+use crate::{Position, event::Entity};
 
 /// Seconds between an avatar's updates: the first guess, and the range of later ones.
 const FIRST_GAP: f64 = 0.15;
@@ -32,19 +32,19 @@ impl Glide {
     }
 }
 
-/// The glides of the avatars that have been shown. An application that shows none pays nothing.
+/// The glides of the avatars and objects that have been shown. An application that shows none pays nothing.
 #[derive(Default)]
-pub(crate) struct Glides(FxHashMap<PeerId, Glide>);
+pub(crate) struct Glides(FxHashMap<Entity, Glide>);
 
 impl Glides {
-    pub(crate) fn show(&mut self, now: Time, id: PeerId, newest: Position) -> Position {
+    pub(crate) fn show(&mut self, now: Time, id: Entity, newest: Position) -> Position {
         let standing = Glide { from: newest, to: newest, began: now, gap: FIRST_GAP, previous_gap: FIRST_GAP };
         self.0.entry(id).or_insert(standing).at(now)
     }
 
     /// A step longer than `teleport` is shown at once.
-    pub(crate) fn moved(&mut self, now: Time, id: PeerId, to: Position, teleport: f64) {
-        let Some(glide) = self.0.get_mut(&id).filter(|glide| glide.to != to) else { return };
+    pub(crate) fn moved(&mut self, now: Time, id: &Entity, to: Position, teleport: f64) {
+        let Some(glide) = self.0.get_mut(id).filter(|glide| glide.to != to) else { return };
         let from = if glide.to.distance(to) > teleport { to } else { glide.at(now) };
         let latest_gap = (now - glide.began).as_secs_f64().clamp(SHORTEST_GAP, LONGEST_GAP);
         // One long gap is an avatar that stood still. Only two in a row mean that its updates have slowed.
@@ -52,8 +52,8 @@ impl Glides {
         *glide = Glide { from, to, began: now, gap, previous_gap: latest_gap };
     }
 
-    pub(crate) fn forget(&mut self, id: PeerId) {
-        self.0.remove(&id);
+    pub(crate) fn forget(&mut self, id: &Entity) {
+        self.0.remove(id);
     }
 }
 
@@ -61,7 +61,7 @@ impl Glides {
 mod tests {
     use super::*;
 
-    const ID: PeerId = PeerId::from_bytes([1; 6]);
+    const ID: Entity = Entity::Avatar(crate::PeerId::from_bytes([1; 6]));
 
     fn at(millis: u64) -> Time {
         Time::from_micros(millis * 1000)
@@ -76,7 +76,7 @@ mod tests {
         let mut glides = Glides::default();
         let frame = |millis| {
             for &(_, x) in updates.iter().filter(|update| update.0 == millis) {
-                glides.moved(at(millis), ID, place(x), 10.0);
+                glides.moved(at(millis), &ID, place(x), 10.0);
             }
             glides.show(at(millis), ID, place(0.0)).x
         };

@@ -84,8 +84,7 @@ impl JoinOptions {
     pub(crate) fn read(&self) -> Result<Options, Fault> {
         let mut settings = Settings { token: self.token(), aoi: self.aoi(), ..Settings::default() };
         settings.world = self.world().unwrap_or(settings.world);
-        settings.position =
-            self.position().and_then(|xyz| xyz.try_into().ok()).map(|[x, y, z]: [f64; 3]| Position::new(x, y, z));
+        settings.position = position(self.position());
         settings.shedding = self.shedding().map_or(Ok(settings.shedding), |name| shedding(&name))?;
         let budgets = &mut settings.budgets;
         budgets.max_links = self.max_links().map_or(budgets.max_links, |links| links as u32);
@@ -103,6 +102,11 @@ impl JoinOptions {
             None => options,
         })
     }
+}
+
+pub(crate) fn position(coordinates: Option<Vec<f64>>) -> Option<Position> {
+    let [x, y, z] = coordinates?[..] else { return None };
+    Some(Position::new(x, y, z))
 }
 
 pub(crate) fn shedding(name: &str) -> Result<Shedding, Fault> {

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
-use nearmesh::{JoinError, JoinRefusal, MoveError, SendError, StateError};
+use nearmesh::{
+    BlockError, DirectoryError, JoinError, JoinRefusal, MoveError, ObjectError, ObjectLimit, SendError, StateError,
+    Unsaved,
+};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
@@ -15,7 +18,11 @@ extern "C" {
 
 impl Fault {
     pub(crate) fn new(code: &str, message: &dyn Display) -> Self {
-        make_error(code, &message.to_string(), None)
+        Self::detailed(code, None, message)
+    }
+
+    fn detailed(code: &str, detail: Option<&str>, message: &dyn Display) -> Self {
+        make_error(code, &message.to_string(), detail)
     }
 }
 
@@ -28,7 +35,7 @@ impl From<JoinError> for Fault {
             JoinError::LoaderUnreachable => "unreachable",
             _ => "refused",
         };
-        make_error(code, &error.to_string(), JoinRefusal::of(&error).map(JoinRefusal::name))
+        Self::detailed(code, JoinRefusal::of(&error).map(JoinRefusal::name), &error)
     }
 }
 
@@ -54,10 +61,55 @@ impl From<SendError> for Fault {
         let code = match error {
             SendError::TooLarge(_) => "too-large",
             SendError::NotNearby => "not-nearby",
+            SendError::NoDirectory => "forbidden",
             SendError::Backlog => "backlog",
             SendError::Closed => "closed",
             _ => "undelivered",
         };
         Self::new(code, &error)
+    }
+}
+
+impl From<ObjectError> for Fault {
+    fn from(error: ObjectError) -> Self {
+        let (code, detail) = match error {
+            ObjectError::Placement(error) => return error.into(),
+            ObjectError::BadId => ("bad-argument", None),
+            ObjectError::StateTooLarge(_) => ("too-large", None),
+            ObjectError::NotNearby => ("not-nearby", None),
+            ObjectError::Held => ("held", None),
+            ObjectError::NotOwner => ("not-owner", None),
+            ObjectError::Forbidden => ("forbidden", None),
+            ObjectError::Limit(ObjectLimit::Stored(0)) => ("limit", Some("no-store")),
+            ObjectError::Limit(ObjectLimit::Stored(_)) => ("limit", Some("world")),
+            ObjectError::Limit(ObjectLimit::Each(_)) => ("limit", Some("creator")),
+            ObjectError::Limit(_) => ("limit", Some("peer")),
+            ObjectError::Unsaved(Unsaved::NotPersistent) => ("unsaved", Some("not-persistent")),
+            ObjectError::Unsaved(Unsaved::StoreFailed) => ("unsaved", Some("store-failed")),
+            ObjectError::Unsaved(Unsaved::Overruled) => ("unsaved", Some("overruled")),
+            ObjectError::Unsaved(_) => ("unsaved", Some("no-answer")),
+            ObjectError::Unsupported => ("unsupported", None),
+            ObjectError::Closed => ("closed", None),
+            _ => ("undelivered", None),
+        };
+        Self::detailed(code, detail, &error)
+    }
+}
+
+impl From<DirectoryError> for Fault {
+    fn from(error: DirectoryError) -> Self {
+        let (code, detail) = match error {
+            DirectoryError::NoDirectory => ("forbidden", None),
+            DirectoryError::RateLimited => ("limit", Some("rate")),
+            DirectoryError::Closed => ("closed", None),
+            _ => ("unreachable", None),
+        };
+        Self::detailed(code, detail, &error)
+    }
+}
+
+impl From<BlockError> for Fault {
+    fn from(error: BlockError) -> Self {
+        Self::detailed("limit", Some("peer"), &error)
     }
 }

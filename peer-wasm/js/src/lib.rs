@@ -3,6 +3,8 @@
 
 mod arguments;
 mod errors;
+mod messages;
+mod objects;
 mod views;
 
 use std::{
@@ -14,15 +16,32 @@ use arguments::{Encoded, JoinOptions, shedding};
 use errors::Fault;
 use js_sys::{Array, Function, Promise};
 use nearmesh::{
-    Delivery, Event, Peer, PeerId, Position, SendError,
+    Event, Peer, PeerId, Position,
     internal::{self, Hooks},
 };
 use views::{Views, decode, plain};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
-fn delivery(reliable: bool) -> Delivery {
-    if reliable { Delivery::Reliable } else { Delivery::Unreliable }
+/// The names under which `events.js` files its listeners.
+const EVENTS: [&str; 10] = [
+    "enter",
+    "update",
+    "exit",
+    "message",
+    "status",
+    "error",
+    "announcement",
+    "object enter",
+    "object update",
+    "object exit",
+];
+
+/// Whether anything listens for updates. Most pages draw from `nearby` alone, and are spared making them.
+#[derive(Clone, Copy, Default)]
+struct WantedUpdates {
+    avatars: bool,
+    objects: bool,
 }
 
 /// One peer. `nearmesh.d.ts` describes what each method does.
@@ -31,7 +50,7 @@ pub struct Handle {
     peer: Peer,
     joined: Promise,
     views: Rc<RefCell<Views>>,
-    wants_updates: Rc<Cell<bool>>,
+    wanted: Rc<Cell<WantedUpdates>>,
 }
 
 #[allow(missing_docs)]
@@ -40,34 +59,51 @@ impl Handle {
     /// `emit` is called with each event's name and value, inside the drain.
     #[wasm_bindgen(constructor)]
     pub fn new(options: &JoinOptions, emit: Function) -> Result<Handle, Fault> {
-        let (views, wants_updates) = (Rc::new(RefCell::new(Views::default())), Rc::new(Cell::new(false)));
-        let names = ["enter", "update", "exit", "message", "status", "error"].map(JsValue::from_str);
+        let (views, wanted) = (Rc::<RefCell<Views>>::default(), Rc::<Cell<WantedUpdates>>::default());
+        let names = EVENTS.map(JsValue::from_str);
         let on_event = Box::new({
-            let (views, wants_updates) = (views.clone(), wants_updates.clone());
+            let (views, wanted) = (views.clone(), wanted.clone());
             move |event| {
-                let [enter, update, exit, message, status, error] = &names;
+                let [
+                    enter,
+                    update,
+                    exit,
+                    message,
+                    status,
+                    error,
+                    announcement,
+                    object_enter,
+                    object_update,
+                    object_exit,
+                ] = &names;
                 let (name, value) = match event {
                     Event::Enter(avatar) => (enter, views.borrow_mut().show(&avatar)),
-                    Event::Update(avatar) if wants_updates.get() => (update, views.borrow_mut().show(&avatar)),
+                    Event::Update(avatar) if wanted.get().avatars => (update, views.borrow_mut().show(&avatar)),
                     Event::Exit(avatar) => (exit, views.borrow_mut().show_last(&avatar)),
                     Event::Message { from, data } => (message, views::message(id(from), decode(&data), data.subject())),
                     Event::Status(now) => (status, plain(&now)),
                     Event::Error(trouble) => (error, Fault::from(trouble).into()),
+                    Event::Announcement(data) => (announcement, decode(&data)),
+                    Event::ObjectEnter(object) => (object_enter, views.borrow_mut().show_object(&object)),
+                    Event::ObjectUpdate(object) if wanted.get().objects => {
+                        (object_update, views.borrow_mut().show_object(&object))
+                    }
+                    Event::ObjectExit(object) => (object_exit, views.borrow_mut().show_last_object(&object)),
                     _ => return,
                 };
                 emit.call2(&JsValue::NULL, name, &value).ok();
             }
         });
         let (peer, joined) = internal::start(&options.server(), options.read()?, Hooks { on_event: Some(on_event) })?;
-        Ok(Self { peer, joined: promise(joined, |()| JsValue::UNDEFINED), views, wants_updates })
+        Ok(Self { peer, joined: promise(joined, |()| JsValue::UNDEFINED), views, wanted })
     }
 
     pub fn joined(&self) -> Promise {
         self.joined.clone()
     }
 
-    pub fn want_updates(&self, wanted: bool) {
-        self.wants_updates.set(wanted);
+    pub fn want_updates(&self, avatars: bool, objects: bool) {
+        self.wanted.set(WantedUpdates { avatars, objects });
     }
 
     pub fn id(&self) -> JsValue {
@@ -136,19 +172,12 @@ impl Handle {
         shedding(name).map(|policy| self.peer.set_shedding(policy))
     }
 
-    pub fn send(&self, to: &str, data: &Encoded, reliable: bool) -> Result<Promise, Fault> {
-        let data = data.to_message()?;
-        let to = to.parse().map_err(|_| SendError::NotNearby)?;
-        Ok(promise(self.peer.send_with(to, data, delivery(reliable)), |()| JsValue::UNDEFINED))
-    }
-
-    /// Resolves to `[delivered, failed]`.
-    pub fn broadcast(&self, data: &Encoded, reliable: bool) -> Result<Promise, Fault> {
-        Ok(promise(self.peer.broadcast_with(data.to_message()?, delivery(reliable)), |broadcast| {
-            let delivered: Array = broadcast.delivered.into_iter().map(id).collect();
-            let failed: Array = broadcast.failed.into_iter().map(|(to, _)| id(to)).collect();
-            Array::of2(&delivered, &failed).into()
-        }))
+    /// `find` with a `subject`, and otherwise `online`.
+    pub fn look_up(&self, subject: Option<String>, after: Option<String>, limit: usize) -> Result<Promise, Fault> {
+        let after = after.map(|id| id.parse()).transpose();
+        let after = after.map_err(|_| Fault::new("bad-argument", &"after must be a peer's id"))?;
+        let members = subject.map_or_else(|| self.peer.online(after, limit), |subject| self.peer.find(&subject));
+        Ok(promise(members, |members| members.iter().map(views::member).collect::<Array>().into()))
     }
 
     pub fn leave(&self) -> Promise {
@@ -166,7 +195,7 @@ fn id(id: PeerId) -> JsValue {
 
 fn promise<T: 'static, E: Into<Fault> + 'static>(
     outcome: nearmesh::Outcome<Result<T, E>>,
-    show: fn(T) -> JsValue,
+    show: impl FnOnce(T) -> JsValue + 'static,
 ) -> Promise {
     future_to_promise(async move { outcome.await.map(show).map_err(|error| error.into().into()) })
 }

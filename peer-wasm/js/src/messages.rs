@@ -1,0 +1,58 @@
+//! The wasm half of `messages.js`.
+
+use js_sys::{Array, Promise};
+use nearmesh::{BlockTarget, Delivery, PeerId, SendError};
+use wasm_bindgen::prelude::*;
+
+use crate::{Handle, arguments::Encoded, errors::Fault, id, promise};
+
+fn delivery(reliable: bool) -> Delivery {
+    if reliable { Delivery::Reliable } else { Delivery::Unreliable }
+}
+
+#[allow(missing_docs)]
+#[wasm_bindgen]
+impl Handle {
+    pub fn send(&self, to: &str, data: &Encoded, reliable: bool, far: bool) -> Result<Promise, Fault> {
+        let (data, delivery) = (data.to_message()?, delivery(reliable));
+        let to = to.parse().map_err(|_| SendError::NotNearby)?;
+        let sent = if far { self.peer.send_far(to, data, delivery) } else { self.peer.send_with(to, data, delivery) };
+        Ok(promise(sent, |()| JsValue::UNDEFINED))
+    }
+
+    /// Resolves to `[delivered, failed]`. Whatever in `to` is no id is in neither.
+    pub fn broadcast(
+        &self,
+        data: &Encoded,
+        reliable: bool,
+        receipts: bool,
+        to: Option<Array>,
+    ) -> Result<Promise, Fault> {
+        let (data, delivery) = (data.to_message()?, delivery(reliable));
+        let sent = match to {
+            Some(to) => {
+                let to: Vec<PeerId> = to.iter().filter_map(|id| id.as_string()?.parse().ok()).collect();
+                self.peer.broadcast_to(&to, data, delivery)
+            }
+            None if reliable && !receipts => self.peer.multicast(data),
+            None => self.peer.broadcast_with(data, delivery),
+        };
+        Ok(promise(sent, |broadcast| {
+            let delivered: Array = broadcast.delivered.into_iter().map(id).collect();
+            let failed: Array = broadcast.failed.into_iter().map(|(to, _)| id(to)).collect();
+            Array::of2(&delivered, &failed).into()
+        }))
+    }
+
+    /// A subject can look like an id, so such a name counts as both.
+    pub fn set_blocked(&self, name: &str, blocked: bool) -> Result<(), Fault> {
+        for target in name.parse().ok().map(BlockTarget::Id).into_iter().chain([name.into()]) {
+            if blocked { self.peer.block(target)? } else { self.peer.unblock(target) }
+        }
+        Ok(())
+    }
+
+    pub fn is_blocked(&self, id: &str) -> bool {
+        id.parse().is_ok_and(|id| self.peer.is_blocked(id))
+    }
+}
