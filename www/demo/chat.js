@@ -1,4 +1,5 @@
 /** @import { Peer } from "../nearmesh.js" */
+/** @import { Blocks } from "./blocks.js" */
 import { byId, element } from "../page.js";
 import { nameOf, shorten } from "./names.js";
 import { Outbox } from "./outbox.js";
@@ -7,16 +8,22 @@ const LONGEST_LINE = 200;
 const LINES_KEPT = 50;
 const BUBBLE_MS = 6000;
 
+/** @typedef {{ from: string, speaker?: string, text: string, until: number, row: HTMLElement }} Line */
+
 /** Proximity chat: a line is a string, broadcast to everyone nearby. */
 export class Chat {
   #me;
   #outbox;
   #log = byId("chat-log");
-  /** @type {{ from: string, text: string, until: number }[]} */
+  /** @type {Line[]} */
   #lines = [];
 
-  /** @param {Peer} me */
-  constructor(me) {
+  /**
+   * @param {Peer} me
+   * @param {Blocks} blocks
+   * @param {(text: string) => Promise<string>} leaveNote Resolves to words on what became of it.
+   */
+  constructor(me, blocks, leaveNote) {
     this.#me = me;
     this.#outbox = new Outbox(me);
     const field = Object.assign(byId("chat-text", HTMLInputElement), { maxLength: LONGEST_LINE });
@@ -24,8 +31,11 @@ export class Chat {
       event.preventDefault();
       const text = field.value.trim();
       field.value = "";
-      if (text) this.#say(text);
-      else field.blur();
+      const isNote = event.submitter?.id === "leave-note";
+      if (!text && isNote) field.focus();
+      else if (!text) field.blur();
+      else if (isNote) this.#leave(text, leaveNote);
+      else this.#say(text);
     };
     addEventListener("keydown", (event) => {
       if (event.key === "Escape") field.blur();
@@ -35,8 +45,14 @@ export class Chat {
     });
     me.on("message", ({ from, subject, data }) => {
       if (typeof data !== "string") return;
-      const sender = me.get(from) ?? { id: from, subject };
-      this.#add(from, nameOf(sender), shorten(data, LONGEST_LINE));
+      // A subject outlasts a reload, which an id does not.
+      const [name, speaker] = [nameOf(me.get(from) ?? { id: from, subject }), subject ?? from];
+      const onclick = () => {
+        blocks.add(speaker, name);
+        this.#keep((line) => line.speaker !== speaker);
+      };
+      const button = element("button", { onclick, className: "small", title: `Hear no more from ${name}` }, "Block");
+      this.#add({ from, speaker, text: shorten(data, LONGEST_LINE) }, name, button);
     });
   }
 
@@ -51,14 +67,8 @@ export class Chat {
 
   /** @param {string} text */
   async #say(text) {
-    const line = this.#add(this.#me.id, "You", text);
-    line.className = "own";
-    const remark = line.appendChild(element("small", { className: "muted" }));
-    const note = (/** @type {string} */ words) => {
-      remark.textContent = ` · ${words}`;
-      this.#log.scrollTop = this.#log.scrollHeight;
-    };
-    const sent = this.#outbox.send(text, () => note("waits until you are back in touch"));
+    const remark = this.#addOwn(this.#me.id, text);
+    const sent = this.#outbox.send(text, () => remark("waits until you are back in touch"));
     const outcome = await sent.then(
       ({ delivered, failed }) => {
         if (failed.length) return `did not reach ${failed.length} of ${delivered.length + failed.length}`;
@@ -66,23 +76,50 @@ export class Chat {
       },
       (error) => `not sent: ${error.message}`,
     );
-    note(outcome);
+    remark(outcome);
   }
 
   /**
+   * @param {string} text
+   * @param {(text: string) => Promise<string>} leaveNote
+   */
+  async #leave(text, leaveNote) {
+    // From nobody, as a note has no speech bubble.
+    const remark = this.#addOwn("", `left a note: ${text}`);
+    remark(await leaveNote(text).catch((error) => `that failed: ${error.message}`));
+  }
+
+  /**
+   * Returns the function that sets the remark after the line.
    * @param {string} from
-   * @param {string} name
    * @param {string} text
    */
-  #add(from, name, text) {
-    const line = element("li", {}, element("bdi", {}, name), " ", element("bdi", {}, text));
-    this.#log.append(line);
-    this.#lines.push({ from, text, until: performance.now() + BUBBLE_MS });
-    if (this.#lines.length > LINES_KEPT) {
-      this.#lines.shift();
-      this.#log.firstElementChild?.remove();
-    }
+  #addOwn(from, text) {
+    const remark = element("small", { className: "muted" });
+    this.#add({ from, text }, "You", remark).className = "own";
+    return (/** @type {string} */ words) => {
+      remark.textContent = ` · ${words}`;
+      this.#log.scrollTop = this.#log.scrollHeight;
+    };
+  }
+
+  /** @param {(line: Line, index: number) => boolean} stays */
+  #keep(stays) {
+    for (const { row } of this.#lines.filter((line, index) => !stays(line, index))) row.remove();
+    this.#lines = this.#lines.filter(({ row }) => row.isConnected);
+  }
+
+  /**
+   * @param {Omit<Line, "until" | "row">} line
+   * @param {string} name
+   * @param {HTMLElement} tail
+   */
+  #add(line, name, tail) {
+    const row = element("li", {}, element("bdi", {}, name), " ", element("bdi", {}, line.text), tail);
+    this.#log.append(row);
+    const count = this.#lines.push({ ...line, row, until: performance.now() + BUBBLE_MS });
+    this.#keep((_, index) => index >= count - LINES_KEPT);
     this.#log.scrollTop = this.#log.scrollHeight;
-    return line;
+    return row;
   }
 }

@@ -7,6 +7,10 @@ import { showBanner } from "./banner.js";
 const TONES = { online: "good", reconnecting: "warn", closed: "bad" };
 const RECONNECTING = "You have lost touch with the world. Your peer is finding its way back.";
 const REFUSED = "The server will not let you back in, so newcomers may not find you.";
+const EXPELLED = new Map([
+  ["kicked", "The world's operator has kicked you out. You may join again."],
+  ["banned", "The world's operator has banned you."],
+]);
 const NO_WEBRTC = "No direct link opens from here, as happens offline or behind a strict firewall.";
 const CARRIED = `${NO_WEBRTC} The server carries your traffic.`;
 const STRANDED = `${NO_WEBRTC} Nobody is heard through the server either, which may not relay in this world.`;
@@ -60,12 +64,15 @@ function describePath(/** @type {Insight} */ { links, contacts }) {
 /**
  * @param {Status} status
  * @param {Insight} insight
- * @param {Error | null} refusal Why the loader will not let the peer back in, if it will not.
+ * @param {NearmeshError | null} refusal Why the loader will not let the peer back in, if it will not.
  */
 export function showStatus(status, insight, refusal) {
   if (status === "closed") {
     showBadge(status, TONES[status]);
-    return showNotice("You have left the world", "Your peer has closed its links.");
+    return showNotice(
+      "You have left the world",
+      EXPELLED.get(refusal?.detail ?? "") ?? "Your peer has closed its links.",
+    );
   }
   setUsable(true);
   Object.assign(byId("rejoin"), { hidden: !refusal, onclick: () => reloadWith(token.value) });

@@ -9,6 +9,9 @@ const SPAN = 3.1;
 /** With more avatars nearby than this, dots shrink and lose their names. */
 const CROWD = 40;
 const LONGEST_BUBBLE = 44;
+/** Only the nearest notes show their words, and only their first ones. */
+const NOTES_READ = 12;
+const LONGEST_LABEL = 28;
 
 /** The world around the visitor's avatar. */
 export class Scene {
@@ -40,7 +43,9 @@ export class Scene {
     sketch.territory(view);
     drawReach(sketch, view);
     drawRoutes(sketch, view);
+    drawNotes(sketch, view);
     drawAvatars(sketch, view, radius);
+    drawBalls(sketch, view);
     drawNames(sketch, view, radius);
     for (const { id, at } of [...view.nearby, view]) {
       const text = bubbleOf(id);
@@ -107,6 +112,41 @@ function drawRoutes(sketch, { at, nearby, tracked, places, insight }) {
 
   const direct = nearby.filter(({ direct }) => direct).map((avatar) => [at, avatar.at]);
   sketch.lines(direct).stroke({ colour: "direct", alpha: 0.5, width: crowded ? 1 : 1.5 });
+}
+
+/**
+ * Each is a pin with a label above it. A label that would cover a nearer one is left out.
+ * @type {(sketch: Sketch, view: View) => void}
+ */
+function drawNotes(sketch, { notes }) {
+  const { pen } = sketch;
+  sketch
+    .circles(
+      notes.map(({ at }) => at),
+      3,
+    )
+    .fill({ colour: "object" });
+  /** @type {{ x: number, y: number, half: number }[]} */
+  const taken = [];
+  for (const note of notes.slice(0, NOTES_READ)) {
+    const [[x, y], text] = [sketch.toPixel(note.at), shorten(note.text, LONGEST_LABEL)];
+    pen.font = `12px ${theme("font")}`;
+    const half = pen.measureText(text).width / 2 + 7;
+    if (taken.some((other) => Math.abs(other.y - y) < 22 && Math.abs(other.x - x) < other.half + half)) continue;
+    taken.push({ x, y, half });
+    pen.beginPath();
+    pen.rect(x - half, y - 34, 2 * half, 20);
+    pen.rect(x - 0.75, y - 14, 1.5, 14);
+    sketch.fill({ colour: "object" });
+    write(sketch, text, [x, y - 23.5], "page", 12);
+  }
+}
+
+/** @type {(sketch: Sketch, view: View) => void} */
+function drawBalls(sketch, { balls }) {
+  sketch.circles(balls, 10).fill({ colour: "object" });
+  sketch.circles(balls, 3.5).fill({ colour: "page" });
+  sketch.circles(balls, 7.5).stroke({ colour: "page", width: 3, dash: [3.5, 5.9] });
 }
 
 /** @type {(sketch: Sketch, view: View, radius: number) => void} */

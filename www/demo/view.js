@@ -1,9 +1,12 @@
 // What the peer sees at one instant, on the ground plane and ready to draw.
 /** @import { Insight, Peer } from "../nearmesh.js" */
+/** @import { Blocks } from "./blocks.js" */
 /** @import { Point } from "./ground.js" */
 /** @import { Walker } from "./walker.js" */
+import { isBall } from "./ball.js";
 import { distance, toGround } from "./ground.js";
 import { nameOf } from "./names.js";
+import { readNote } from "./notes.js";
 
 /** @typedef {ReturnType<typeof look>} View */
 /** @typedef {View["nearby"][number]} Neighbour */
@@ -13,8 +16,9 @@ import { nameOf } from "./names.js";
  * @param {Insight} insight It may be a moment old.
  * @param {Walker} walker
  * @param {string} name
+ * @param {Blocks} blocks
  */
-export function look(me, insight, { at, target }, name) {
+export function look(me, insight, { at, target }, name, blocks) {
   const { world } = me;
   const contacts = new Map(insight.contacts.map((contact) => [contact.id, contact]));
   const nearby = me.nearby({ smooth: true }).map((avatar) => {
@@ -32,5 +36,14 @@ export function look(me, insight, { at, target }, name) {
     tracked.delete(avatar.id);
   }
   const supernodes = new Set(insight.regions.map((region) => region.supernode));
-  return { id: me.id, name, at, target, aoi: me.aoi, world, insight, nearby, tracked, places, supernodes };
+
+  const objects = me.objects.nearby({ smooth: true });
+  const balls = objects.filter(isBall).map(({ position }) => toGround(world, position));
+  const notes = objects.flatMap((object) => {
+    const note = readNote(object);
+    return note && !blocks.has(note.creator) ? [{ ...note, at: toGround(world, object.position) }] : [];
+  });
+  notes.sort((a, b) => distance(at, a.at) - distance(at, b.at));
+  const own = { id: me.id, name, at, target, aoi: me.aoi };
+  return { ...own, world, insight, nearby, tracked, places, supernodes, balls, notes };
 }
