@@ -43,7 +43,7 @@ async function obey([command, first, second]) {
 export async function joinInTab(t, browser, origin, { server, name, x, y }) {
   const page = await openPeer(browser, origin, { server, position: { x, y }, state: { name } });
   t.after(() => page.close());
-  return { name, x, y, id: page.id, ask: (...command) => page.evaluate(obey, command) };
+  return { name, x, y, id: page.id, page, ask: (...command) => page.evaluate(obey, command) };
 }
 
 /** A native peer, where `program` is a build of guest.rs. */

@@ -4,6 +4,7 @@ mod awareness;
 mod channels;
 mod joining;
 mod messages;
+mod objects;
 
 use std::time::Duration;
 

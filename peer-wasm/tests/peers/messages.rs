@@ -44,6 +44,39 @@ async fn a_broadcast_reaches_those_nearby() {
 }
 
 #[tokio::test]
+async fn a_multicast_reaches_those_nearby_and_a_listed_broadcast_those_listed() {
+    let loader = loader().await;
+    let (ada, bob) = pair(&loader).await;
+    let cyd = nearmesh::join(&loader.url(), at(6.0)).await.unwrap();
+    let distant = nearmesh::join(&loader.url(), at(100.0)).await.unwrap();
+    until_linked(&ada, &cyd).await;
+    let listed = ada.broadcast_to(&[cyd.id(), distant.id()], "psst", Delivery::Reliable).await.unwrap();
+    assert_eq!((listed.delivered, listed.failed), (vec![cyd.id()], vec![(distant.id(), SendError::NotNearby)]));
+    assert_eq!(next_message(&cyd).await, (ada.id(), "psst".into()));
+
+    let all = ada.multicast("hello").await.unwrap();
+    assert_eq!((all.delivered.len(), all.failed), (2, vec![]));
+    for peer in [&bob, &cyd] {
+        assert_eq!(next_message(peer).await, (ada.id(), "hello".into()));
+    }
+}
+
+#[tokio::test]
+async fn a_blocked_avatar_is_seen_and_not_heard() {
+    let loader = loader().await;
+    let (ada, bob) = pair(&loader).await;
+    bob.block(ada.id()).unwrap();
+    assert!(bob.is_blocked(ada.id()) && !ada.is_blocked(bob.id()));
+    ada.send(bob.id(), "unheard").await.unwrap();
+    // A move that follows the message shows that Bob's peer is past it.
+    ada.move_to(Position::new(6.0, 5.0, 0.0)).unwrap();
+    until("Bob sees the move", || bob.nearby()[0].position.x == 6.0).await;
+    bob.unblock(ada.id());
+    ada.send(bob.id(), "heard").await.unwrap();
+    assert_eq!(next_message(&bob).await, (ada.id(), "heard".into()));
+}
+
+#[tokio::test]
 async fn a_last_message_arrives_although_its_sender_leaves() {
     let loader = loader().await;
     let (ada, bob) = pair(&loader).await;

@@ -9,12 +9,14 @@ export {
   openBlankPage,
   openPage,
   openPeer,
+  refusalOf,
   serveBlankPage,
   untilAllSeeEachOther,
   untilMoveIsSeen,
 } from "./pages.js";
 export { BINARY, ROOT, scratchFolder, start, startLoader, startSwarm } from "./processes.js";
 export { payVisits } from "./churn.js";
+export { ADMIN_TOKEN, operate } from "./operator.js";
 export { spyOnWebRtc } from "./spy.js";
 export { JWT_SECRET, tokenFor } from "./tokens.js";
 export { sleep, until } from "./wait.js";

@@ -87,3 +87,9 @@ export async function untilMoveIsSeen(mover, position, watcher) {
     me.nearby().some((avatar) => avatar.id === id && Math.hypot(avatar.position.x - x, avatar.position.y - y) < 0.05);
   await until("the move is seen", () => watcher.evaluate(isThere, { id: mover.id, ...position }));
 }
+
+/** What the expression `call` throws or rejects with in the tab, as "code, detail: message", or else "accepted". */
+export function refusalOf(page, call) {
+  const describe = ({ code, detail, message }) => `${code}${detail ? `, ${detail}` : ""}: ${message}`;
+  return page.evaluate(`(async () => ${call})().then(() => "accepted", ${describe})`);
+}
