@@ -118,7 +118,7 @@ impl Core {
         }
         loop {
             let event = self.overlay.poll_event()?;
-            if let Some(event) = self.requests.settle(event).and_then(|event| self.translate(now, event)) {
+            if let Some(event) = self.requests.settle(now, event).and_then(|event| self.translate(now, event)) {
                 return Some(event);
             }
         }
@@ -173,8 +173,11 @@ impl Core {
     }
 
     pub(crate) fn poll_timeout(&self) -> Time {
-        let flushed_by = self.leaving.as_ref().map_or(Time::NEVER, |leaving| leaving.deadline);
-        self.overlay.poll_timeout().min(self.signals.next_due()).min(flushed_by)
+        self.overlay.poll_timeout().min(self.signals.next_due()).min(self.goodbye_due())
+    }
+
+    fn goodbye_due(&self) -> Time {
+        self.leaving.as_ref().map_or(Time::NEVER, |leaving| leaving.deadline.min(self.requests.flushed_at()))
     }
 
     fn leave_by(&mut self, now: Time, deadline: Time) {
@@ -187,7 +190,7 @@ impl Core {
 
     /// Says goodbye for an application that has left, once its requests have their outcomes or their time is up.
     pub(crate) fn leave_if_flushed(&mut self, now: Time) -> bool {
-        let is_due = self.leaving.as_ref().is_some_and(|leaving| self.requests.is_flushed() || now >= leaving.deadline);
+        let is_due = now >= self.goodbye_due();
         if is_due {
             self.overlay.leave(now);
         }
