@@ -1,4 +1,4 @@
-// What the loader's routes answer. loader/src/monitor/ is the other side.
+// What the loader's routes answer. loader/src/monitor/ and operator/ are the other side.
 
 export type Point = [number, number];
 export type PeerState = "aware" | "unscored" | "silent" | "missing" | "left" | "lost";
@@ -36,7 +36,17 @@ export interface Status {
   links: Spread;
   upload_kbps: Spread;
   routes: Routes;
+  stored_objects: number;
+  max_stored_objects: number;
+  object_writes: number;
+  failed_object_writes: number;
+  store_error: string | null;
+  bans: number;
+  needs_token: boolean;
 }
+
+export type Connected = { id: string; subject: string | null; since: string };
+export type Ban = { subject: string; since: string };
 
 export interface Moment {
   t: number;

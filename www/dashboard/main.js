@@ -8,6 +8,8 @@ import { showFigures } from "./figures.js";
 import { counted, formatCount } from "./format.js";
 import { WorldView } from "./map.js";
 import { resetMisses, showMisses } from "./misses.js";
+import { StoredObjects } from "./objects.js";
+import { showOperator } from "./operator.js";
 import { showRings, showRoutes } from "./routes.js";
 import { onRowChosen } from "./rows.js";
 import { connectTable, resetTable, showTable, tableQuery } from "./table.js";
@@ -20,6 +22,7 @@ const OVERDUE_MS = 4000;
 const board = byId("board");
 const chooser = byId("worlds", HTMLSelectElement);
 const view = new WorldView(refresh, select);
+const objects = new StoredObjects((places) => view.showObjects(places));
 
 let world = new URLSearchParams(location.search).get("world");
 /** @type {Status[]} */
@@ -65,7 +68,7 @@ function expectFrame() {
 
 /** Takes down all that belongs to the world on show. */
 function clearBoard() {
-  board.hidden = true;
+  board.hidden = byId("outcome").hidden = true;
   frame = 0;
   document.title = "nearmesh dashboard";
   setText(byId("rules"), "");
@@ -112,8 +115,11 @@ function showNewFrame(live) {
   expectFrame();
 }
 
-/** @param {Live} live */
-function show(live) {
+/**
+ * @param {string} path The world's.
+ * @param {Live} live
+ */
+function show(path, live) {
   // A monitor that is stuck answers with its last frame again.
   if (frame === 0 || live.frame !== frame) showNewFrame(live);
   showFigures(live.status);
@@ -124,6 +130,8 @@ function show(live) {
   showRings(live.rings);
   showMisses(live);
   showTable(live);
+  objects.show(path, live.status);
+  showOperator(path, live);
   frame = live.frame;
 }
 
@@ -143,7 +151,8 @@ async function update(wait, signal) {
   if (name === undefined) return false;
   const query = Object.entries({ after: frame, wait, ...view.query, ...tableQuery(), ...(selected && { selected }) });
   const search = new URLSearchParams(query.map(([key, value]) => [key, String(value)]));
-  show(await ask(`api/worlds/${encodeURIComponent(name)}/live?${search}`, signal));
+  const path = `api/worlds/${encodeURIComponent(name)}`;
+  show(path, await ask(`${path}/live?${search}`, signal));
   return true;
 }
 

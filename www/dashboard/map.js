@@ -16,6 +16,8 @@ export class WorldView {
   #layers = new Map([...byId("layers").querySelectorAll("input")].map((box) => [box.name, box]));
   /** @type {{ live: Live, camera: Camera, from: Point[], since: number } | null} */
   #shown = null;
+  /** @type {Point[]} */
+  #objects = [];
   #drawing = false;
   #glideTimer = 0;
   #lookTimer = 0;
@@ -66,6 +68,12 @@ export class WorldView {
     this.#redraw();
   }
 
+  /** @param {Point[]} places Of the stored objects. */
+  showObjects(places) {
+    this.#objects = places;
+    this.#redraw();
+  }
+
   /** @param {string} peer Is brought on screen. */
   reveal(peer) {
     const avatar = this.#shown?.live.map.avatars.find(([id]) => id === peer);
@@ -92,7 +100,7 @@ export class WorldView {
       if (!this.#shown) return;
       const { camera, live, since } = this.#shown;
       this.#canvas.classList.toggle("zoomed", camera.zoomed);
-      paint(camera, live, this.#places(), (layer) => this.#layers.get(layer)?.checked === true);
+      paint(camera, live, this.#places(), this.#objects, (layer) => this.#layers.get(layer)?.checked === true);
       if (performance.now() < since + GLIDE_MS) this.#redrawSoon();
     });
   }

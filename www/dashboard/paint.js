@@ -27,9 +27,10 @@ const DOTS = [
  * @param {Camera} camera
  * @param {Live} live
  * @param {Point[]} places Where to draw each of its avatars.
+ * @param {Point[]} objects
  * @param {(layer: string) => boolean} shows
  */
-export function paint(camera, { world, map, selected }, places, shows) {
+export function paint(camera, { world, map, selected }, places, objects, shows) {
   const { pen, width, height } = freshCanvas(camera.canvas);
   const [project, scale] = [camera.projection(), camera.scale];
   const pixels = places.map(project);
@@ -49,6 +50,7 @@ export function paint(camera, { world, map, selected }, places, shows) {
   if (shows("overlay")) paintLinks(sheet, map, "overlay", "muted", area / 25);
   if (shows("near")) paintLinks(sheet, map, "near", "direct", area / 8);
   paintLinks(sheet, map, "loader", "relayed", area / 8);
+  if (shows("objects")) paintObjects(sheet, objects);
   const chosen = map.avatars.findIndex(([id]) => id === selected?.id);
   if (chosen >= 0) paintChosen(sheet, map, chosen, selected?.health?.aoi ?? 0);
   paintAvatars(sheet, map.avatars, visible);
@@ -107,6 +109,13 @@ function paintLinks({ pen, pixels }, map, kind, colour, ink) {
   const length = ends.reduce((sum, [from, to]) => sum + Math.hypot(from[0] - to[0], from[1] - to[1]), 1);
   const alpha = Math.max(0.07, Math.min(kind === "overlay" ? 0.22 : 0.6, ink / length / 2));
   stroke(pen, { colour, alpha }, () => ends.forEach(([from, to]) => line(pen, from, to)));
+}
+
+/** @type {(sheet: Sheet, objects: Point[]) => void} */
+function paintObjects({ pen, project }, objects) {
+  const side = objects.length > 300 ? 3 : 6;
+  pen.fillStyle = theme("object");
+  for (const [x, y] of objects.map(project)) pen.fillRect(x - side / 2, y - side / 2, side, side);
 }
 
 /** @type {(sheet: Sheet, map: WorldMap, chosen: number, aoi: number) => void} */
