@@ -1,7 +1,8 @@
 /** @import { Peer, SharedObject } from "../nearmesh.js" */
 /** @import { Point } from "./ground.js" */
-import { byId, setText } from "../page.js";
+import { byId } from "../page.js";
 import { clampToWorld, distance, toGround, toPosition } from "./ground.js";
+import { showTrouble } from "./trouble.js";
 
 /** In AOI radii: how near an avatar comes to kick, where a new ball lands, and a ball's first and last speed a second. */
 const REACH = 0.08;
@@ -45,9 +46,9 @@ export class Balls {
     const ball = this.#nearby().find((ball) => distance(avatar, this.#placeOf(ball)) < REACH * this.#unit);
     if (!ball) return;
     this.#nextKick = now + KICK_PERIOD_MS;
-    this.#kick(ball.id, Math.atan2(avatar[1] - from[1], avatar[0] - from[0])).catch(({ message }) => {
-      setText(byId("things-note"), `The ball did not move: ${message}.`);
-    });
+    this.#kick(ball.id, Math.atan2(avatar[1] - from[1], avatar[0] - from[0])).catch(
+      showTrouble("The ball did not move"),
+    );
   }
 
   /** @param {boolean} isBallInSight */
@@ -71,9 +72,7 @@ export class Balls {
     const [x, y] = toGround(world, position);
     const inwards = x < world.origin[0] + world.size / 2 ? 1 : -1;
     const place = toPosition(world, [x + inwards * DROP * this.#unit, y]);
-    await objects.create({ position: place, state: { kind: "ball" } }).catch(({ message }) => {
-      setText(byId("things-note"), `There is no ball: ${message}.`);
-    });
+    await objects.create({ position: place, state: { kind: "ball" } }).catch(showTrouble("There is no ball"));
   }
 
   /**

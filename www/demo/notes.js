@@ -1,7 +1,8 @@
 /** @import { NearmeshError, Peer, SharedObject } from "../nearmesh.js" */
 /** @import { View } from "./view.js" */
-import { byId, element, setText } from "../page.js";
+import { byId, element } from "../page.js";
 import { nameOf, shorten } from "./names.js";
+import { showTrouble } from "./trouble.js";
 
 const LONGEST_NOTE = 200;
 const ROWS = 20;
@@ -55,8 +56,7 @@ export class Notes {
 
   /** @param {View["notes"][number]} note */
   #row({ id, text, author, persistent }) {
-    const onclick = () =>
-      this.#me.objects.remove(id).catch(({ message }) => setText(byId("things-note"), `The note stays: ${message}.`));
+    const onclick = () => this.#me.objects.remove(id).catch(showTrouble("The note stays"));
     const remark = element(
       "small",
       { className: "muted" },

@@ -2,6 +2,7 @@
 
 mod awareness;
 mod channels;
+mod directory;
 mod joining;
 mod messages;
 mod objects;
