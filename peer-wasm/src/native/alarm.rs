@@ -26,10 +26,11 @@ impl Alarm {
 
     /// Returns when something has happened or `due` has come.
     pub(crate) async fn wait(&mut self, due: Time) {
+        // Only once: a timer that was set anew at each poll would never be found ready.
+        if due < self.fires_at {
+            self.arm(due.max(now()));
+        }
         poll_fn(|cx| {
-            if due < self.fires_at {
-                self.arm(due.max(now()));
-            }
             while self.timer.as_mut().poll(cx).is_ready() {
                 let now = now();
                 self.sample_lag(now, now - self.fires_at);
@@ -68,5 +69,24 @@ impl Alarm {
     fn arm(&mut self, at: Time) {
         self.fires_at = at;
         self.timer.as_mut().reset(Instant::from_std(*EPOCH + (at - Time::ZERO)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::channel::oneshot;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_time_that_is_past_ends_the_wait_although_nothing_happens() {
+        let shared = Shared::new(Default::default(), Vec::new(), oneshot::channel().0, oneshot::channel().1);
+        let mut alarm = Alarm::new(&shared);
+        let waits = async {
+            for _ in 0..20 {
+                alarm.wait(Time::ZERO).await;
+            }
+        };
+        assert!(tokio::time::timeout(Duration::from_secs(10), waits).await.is_ok());
     }
 }
