@@ -88,7 +88,7 @@ impl Client {
     /// Starts to join `main`. `seed` makes its key.
     pub(super) fn new(loader: &Running, subject: &str, seed: u8) -> Self {
         let claims = json!({ "sub": subject, "exp": u32::MAX });
-        let key = jsonwebtoken::EncodingKey::from_secret(JWT_SECRET.as_bytes());
+        let key = jsonwebtoken::EncodingKey::from_secret(JWT_SECRET.as_bytes()).unwrap();
         let token = jsonwebtoken::encode(&Default::default(), &claims, &key).ok();
         let peer = Peer::new(Settings { token, position: Some(SPOT), ..Settings::default() }, [seed; 32], Time::ZERO);
         Self { peer, url: loader.url.clone(), socket: None, start: Instant::now() }
