@@ -81,6 +81,10 @@ impl fmt::Display for Results {
         row(f, "messages a move", [number(summary.messages_per_move, 1)])?;
         row(f, "links opened", [summary.links_opened])?;
         row(f, "supernodes", [summary.supernodes])?;
+        if let Some(objects) = summary.objects {
+            row(f, "object awareness", [number(objects.awareness, 6)])?;
+            row(f, "object ghost", [number(objects.ghost, 6)])?;
+        }
         if let Some(chatter) = summary.chatter {
             row(f, "chatter delivered", [number(chatter.delivered, 6)])?;
         }
@@ -95,7 +99,8 @@ impl fmt::Display for Results {
             ("  on direct links", figures.direct_staleness.quantiles()),
         ];
         let chatter = summary.chatter.map(|chatter| ("chatter delay", chatter.delay_ms));
-        for (label, Quantiles { mean, p50, p95, p99 }) in delays.into_iter().chain(chatter) {
+        let objects = summary.objects.map(|objects| ("object staleness", objects.staleness_ms));
+        for (label, Quantiles { mean, p50, p95, p99 }) in delays.into_iter().chain(objects).chain(chatter) {
             row(f, label, [mean, p50, p95, p99].map(|value| number(value, 1)))?;
         }
 

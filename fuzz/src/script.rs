@@ -3,10 +3,15 @@
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
-use nearmesh_overlay::{Delivery, Peer, Position, Settings};
+use nearmesh_overlay::{Delivery, Peer, Position};
 use nearmesh_rig::Rig;
 
-use crate::{tamperer::Tamperer, tampering::Tampering};
+use crate::{
+    loader::{Operation, join, lobby},
+    objects::ObjectVerb,
+    tamperer::Tamperer,
+    tampering::Tampering,
+};
 
 pub(crate) const MAX_PEERS: usize = 6;
 
@@ -22,6 +27,10 @@ pub(crate) enum Step {
     CutLink(u8),
     RestartLoader,
     Tamper(Tampering),
+    Object { peer: u8, id: u8, verb: ObjectVerb },
+    Multicast { peer: u8, length: u8, reliable: bool },
+    AskDirectory { peer: u8 },
+    Operate(Operation),
 }
 
 impl Step {
@@ -30,7 +39,7 @@ impl Step {
         let index = |choice: u8| usize::from(choice) % count;
         match self {
             Self::Wait(ticks) => rig.run(Duration::from_millis(8) * ticks.into()),
-            Self::Join if count < MAX_PEERS => rig.join(Settings::default()),
+            Self::Join if count < MAX_PEERS => join(rig),
             Self::Join => {}
             Self::Leave { peer } => rig.with_peer(index(peer), Peer::leave),
             Self::Move { peer, x, y, aoi } => rig.with_peer(index(peer), |peer, now| {
@@ -48,7 +57,24 @@ impl Step {
             }),
             Self::Lag { peer } => rig.with_peer(index(peer), |peer, now| peer.handle_lag(now, Duration::from_secs(1))),
             Self::CutLink(pair) => rig.cut(index(pair % 16), index(pair / 16)),
-            Self::RestartLoader => rig.restart_loader(),
+            Self::RestartLoader => {
+                let (world, key) = rig.with_lobby(|lobby, now| (lobby.world().clone(), now.as_micros() as u8));
+                rig.restart_loader_as(lobby(world, key, true));
+            }
+            Self::Object { peer, id, verb } => rig.with_peer(index(peer), |peer, now| verb.play(peer, now, id)),
+            Self::Multicast { peer, length, reliable } => {
+                let delivery = if reliable { Delivery::Reliable } else { Delivery::Unreliable };
+                _ = rig
+                    .with_peer(index(peer), |peer, now| peer.multicast(now, vec![3; length.into()].into(), delivery));
+            }
+            Self::AskDirectory { peer } => {
+                let to = rig.peer(index(peer / 8)).id();
+                rig.with_peer(index(peer), |peer, now| {
+                    _ = (peer.online(now, None, 10), peer.find(now, "0"));
+                    _ = peer.send_far(now, to, [4].into(), Delivery::Reliable);
+                });
+            }
+            Self::Operate(operation) => operation.play(rig),
             Self::Tamper(tampering) => rig.tap().add(tampering),
         }
         rig.run(Duration::from_millis(20));

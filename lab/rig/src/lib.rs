@@ -295,6 +295,9 @@ impl<T: Tap> Rig<T> {
 
     fn serve_lobby(&mut self) {
         self.lobby.handle_timeout(self.now);
+        while self.lobby.objects_mut().poll_writes(self.now).is_some() {
+            self.lobby.objects_mut().handle_written(self.now, true);
+        }
         while let Some(output) = self.lobby.poll_output() {
             match output {
                 LobbyOutput::Send { connection, bytes, .. } => self.launch(InTransit::FromLoader(connection, bytes)),

@@ -71,7 +71,7 @@ impl Catalog {
 
     pub(super) fn fact(&self, world: &World, id: &Arc<str>, as_of: Time) -> Fact {
         let content = self.get(id).and_then(|object| object.to_content(world));
-        content.map_or_else(|| Fact::Absent { id: id.clone(), as_of }, Fact::Stored)
+        content.map_or_else(|| Fact::Absent { id: id.clone(), as_of }, |content| Fact::Stored { content, as_of })
     }
 
     pub(super) fn in_cell(&self, cell: Cell) -> impl Iterator<Item = &Arc<str>> {

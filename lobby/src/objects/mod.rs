@@ -150,6 +150,7 @@ impl ObjectStore {
 
     /// The batch is durable, or none of it was written.
     pub fn handle_written(&mut self, now: Time, is_durable: bool) {
+        self.stamp(now);
         for Staged { write, asker } in self.in_flight.take().unwrap_or_default() {
             if is_durable {
                 self.apply(&write, asker.map(|asker| asker.member));

@@ -126,7 +126,7 @@ fn a_full_area_comes_a_window_at_a_time() {
     let (mut store, mut count) = (store_of(true, Some((0..100).map(large).collect())), 0);
     store.handle_frame(NOW, ADA, None, ToStore::Watch(CORNER));
     while let [(ADA, FromStore::News { facts, pauses })] = &frames(&mut store)[..] {
-        count += facts.iter().filter(|fact| matches!(fact, Fact::Stored(_))).count();
+        count += facts.iter().filter(|fact| matches!(fact, Fact::Stored { .. })).count();
         assert!(facts.len() <= 12 && *pauses == (count < 100));
         store.handle_frame(NOW, ADA, None, ToStore::Next);
     }

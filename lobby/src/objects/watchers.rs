@@ -82,7 +82,7 @@ impl Watchers {
             while let Some(id) = owed.get_index(facts.len()).filter(|_| *unacknowledged < WINDOW) {
                 let fact = fact(id);
                 *unacknowledged +=
-                    if let Fact::Stored(content) = &fact { content.size() } else { ABSENT_SIZE + id.len() };
+                    if let Fact::Stored { content, .. } = &fact { content.size() } else { ABSENT_SIZE + id.len() };
                 facts.push(fact);
             }
             if !facts.is_empty() {

@@ -89,7 +89,12 @@ impl Adopter<'_> {
             return Err(Refusal::ForgedObject);
         }
         if is_removal {
-            self.table.bury(cx, record.clone());
+            let mut tombstone = record.clone();
+            if record.content.persistent {
+                // So that the store can overrule it at once.
+                tombstone.removed_at = record.removed_at.min(Some(cx.clock));
+            }
+            self.table.bury(cx, tombstone);
         } else {
             self.adopt(cx, keeper, item, version, is_endorsed);
         }

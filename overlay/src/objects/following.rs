@@ -1,10 +1,10 @@
 //! The inventories of other keepers. Each comes over the link that its keeper's cards come over.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use super::{
     Surroundings,
-    inventory::{Inventory, Trust},
+    inventory::{Inventory, ItemKey, Trust},
     record::{Audience, ObjectFrame, SignedRecord},
 };
 use crate::{
@@ -102,7 +102,7 @@ impl Following {
         cx: &mut Surroundings,
         slot: Slot,
         frame: ObjectFrame,
-    ) -> Result<Option<(PeerId, Arc<str>)>, Refusal> {
+    ) -> Result<Option<(PeerId, ItemKey)>, Refusal> {
         let keeper = match &frame {
             &ObjectFrame::Motion { keeper, .. } | &ObjectFrame::Forget { keeper, .. } => keeper,
             &ObjectFrame::Record { keeper, .. } | &ObjectFrame::Unavailable(keeper) => keeper,
@@ -121,8 +121,8 @@ impl Following {
                 if !signed.fits(world, keeper) {
                     return Err(Refusal::ForgedObject);
                 }
-                let (id, link) = (signed.record.content.id.clone(), &cx.transport.links()[slot]);
-                if inventory.get(&id).is_none() {
+                let (key, link) = (signed.record.key(), &cx.transport.links()[slot]);
+                if inventory.get(&key).is_none() {
                     if inventory.len() >= MAX_INVENTORY || self.items >= MAX_ITEMS {
                         return Err(Refusal::ObjectLimit);
                     }
@@ -130,12 +130,12 @@ impl Following {
                 }
                 let is_first_hand = link.peer() == keeper && !link.is_via_loader() && !link.is_unproven();
                 inventory.put(cx.now, signed, if is_first_hand { Trust::Good } else { Trust::Unchecked(cx.now) });
-                return Ok(Some((keeper, id)));
+                return Ok(Some((keeper, key)));
             }
             ObjectFrame::Motion { serial, motion, .. }
                 if spot_fits(world, motion.at) && motion.pose.len() <= MAX_POSE =>
             {
-                return Ok(inventory.put_motion(serial, motion).map(|id| (keeper, id)));
+                return Ok(inventory.put_motion(serial, motion).map(|key| (keeper, key)));
             }
             ObjectFrame::Forget { serial, .. } => inventory.retain(cx.now, &mut |item| item.serial() != serial),
             ObjectFrame::Unavailable(_) => {

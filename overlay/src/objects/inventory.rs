@@ -29,6 +29,9 @@ pub(super) enum Trust {
     Spent,
 }
 
+/// An object's id, and whether the record is of a removal. That stays beside the record of a later creation.
+pub(super) type ItemKey = (Arc<str>, bool);
+
 pub(super) struct Item {
     pub(super) signed: Box<SignedRecord>,
     pub(super) motion: Option<Motion>,
@@ -68,7 +71,7 @@ impl Item {
 
 pub(super) struct Inventory {
     keeper: PeerId,
-    items: SmallMap<Arc<str>, Item>,
+    items: SmallMap<ItemKey, Item>,
     followers: Vec<Follower>,
     /// The serials that followers are still to forget.
     forgotten: Vec<(Slot, u32)>,
@@ -85,17 +88,17 @@ impl Inventory {
         self.items.len()
     }
 
-    pub(super) fn get(&self, id: &Arc<str>) -> Option<&Item> {
-        self.items.get(id)
+    pub(super) fn get(&self, key: &ItemKey) -> Option<&Item> {
+        self.items.get(key)
     }
 
-    pub(super) fn get_mut(&mut self, id: &Arc<str>) -> Option<&mut Item> {
-        self.items.get_mut(id)
+    pub(super) fn get_mut(&mut self, key: &ItemKey) -> Option<&mut Item> {
+        self.items.get_mut(key)
     }
 
     /// Whether the keeper says that it owns the object.
     pub(super) fn vouches_for(&self, id: &Arc<str>) -> bool {
-        self.get(id).is_some_and(|item| item.signed.record.owner == Some(self.keeper))
+        self.get(&(id.clone(), false)).is_some_and(|item| item.signed.record.owner == Some(self.keeper))
     }
 
     pub(super) fn has_followers(&self) -> bool {
@@ -110,7 +113,7 @@ impl Inventory {
             None if record.owner == Some(self.keeper) => Time::NEVER,
             None => now + DEPARTURE_LIFETIME,
         };
-        if let Some(old) = self.items.get_mut(&record.content.id) {
+        if let Some(old) = self.items.get_mut(&record.key()) {
             if old.signed == signed {
                 return (old.expires, old.is_unconfirmed) = (expires, false);
             }
@@ -119,18 +122,18 @@ impl Inventory {
             }
             sent = std::mem::take(&mut old.sent);
         }
-        let (id, motion, looked_up) = (record.content.id.clone(), None, None);
+        let (key, motion, looked_up) = (record.key(), None, None);
         let item = Item { signed, motion, trust, looked_up, expires, is_unconfirmed: false, sent, is_sent: false };
-        self.items.insert(id, item);
+        self.items.insert(key, item);
         self.has_news = true;
     }
 
     /// Returns the object, if the move is news.
-    pub(super) fn put_motion(&mut self, serial: u32, motion: Motion) -> Option<Arc<str>> {
-        let (id, item) = self.items.iter_mut().find(|(_, item)| item.serial() == serial)?;
+    pub(super) fn put_motion(&mut self, serial: u32, motion: Motion) -> Option<ItemKey> {
+        let (key, item) = self.items.iter_mut().find(|(_, item)| item.serial() == serial)?;
         (motion.edits > item.edits()).then(|| {
             (item.motion, item.is_sent, self.has_news) = (Some(motion), false, true);
-            id.clone()
+            key.clone()
         })
     }
 

@@ -70,8 +70,8 @@ impl Keeping {
 
     /// Publishes an own object's changes if that is due, or with `at_once`. Returns when it is next due.
     pub(super) fn publish(&mut self, cx: &mut Surroundings, replica: &mut Replica, at_once: bool) -> Time {
-        let (now, id) = (cx.now, replica.content().id.clone());
-        let published = self.inventory.get(&id).map(|item| (item.serial(), item.motion.is_some()));
+        let (now, key) = (cx.now, (replica.content().id.clone(), false));
+        let published = self.inventory.get(&key).map(|item| (item.serial(), item.motion.is_some()));
         let Some(tenure) = replica.tenure() else { return Time::NEVER };
         let sign_at = match (tenure.unpublished, published) {
             (Unpublished::Record, _) | (_, None) => now,
@@ -113,7 +113,10 @@ impl Keeping {
 
     /// A keeper still tells of an object that was removed.
     pub(super) fn repeat_removal(&mut self, cx: &mut Surroundings, tombstone: &Record) {
-        let is_said = self.inventory.get(&tombstone.content.id).is_some();
+        let is_said = self
+            .inventory
+            .get(&tombstone.key())
+            .is_some_and(|said| said.signed.record.removed_at >= tombstone.removed_at);
         if !is_said && (!self.is_guarded || tombstone.endorsement.is_some()) && self.signatures.take(cx.now, 1.0) {
             self.sign(cx, tombstone.clone());
         }
@@ -126,7 +129,7 @@ impl Keeping {
         if self.is_guarded && record.content.creator == cx.creator_name() {
             record.endorse(cx.identity);
         }
-        let has_room = self.inventory.len() < MAX_INVENTORY || self.inventory.get(&record.content.id).is_some();
+        let has_room = self.inventory.len() < MAX_INVENTORY || self.inventory.get(&record.key()).is_some();
         if let Some(attestation) = Statement::Record(&record).attest(cx.identity).filter(|_| has_room) {
             self.inventory.put(cx.now, Box::new(SignedRecord { record: record.clone(), attestation }), Trust::Good);
             self.keeper_until = cx.now + KEEPER_MEMORY;

@@ -30,6 +30,7 @@ use self::{
     claims::Claims,
     follower::Round,
     following::Following,
+    inventory::ItemKey,
     keeping::{Keeping, MAX_OWNED},
     record::{MAX_AUDIENCE, ObjectFrame, creator_name},
     replica::{Custody, Replica, Unpublished},
@@ -198,7 +199,7 @@ impl Objects {
         if is_review || self.schedule.step <= cx.now {
             self.step(cx, false);
         }
-        self.store.flush(cx);
+        self.store.flush(cx, &self.table);
         self.flush(cx, is_review);
     }
 
@@ -206,7 +207,7 @@ impl Objects {
     #[inline(never)]
     pub(crate) fn handle_move(&mut self, cx: &mut Surroundings) {
         self.table.retain(cx, &mut |_, _| true);
-        self.store.flush(cx);
+        self.store.flush(cx, &self.table);
     }
 
     /// The loader may have a new key, under which latecomers could not check the records that were signed before.
@@ -225,7 +226,7 @@ impl Objects {
                 self.store.handle_rules(rules, readable, &self.table);
                 self.keeping.set_guarded(!rules.open);
                 self.requests.repeat_all(cx.now);
-                self.store.flush(cx);
+                self.store.flush(cx, &self.table);
             }
             FromStore::News { facts, pauses } => {
                 facts.iter().for_each(|fact| self.store.handle_fact(cx, fact, &mut self.table));
@@ -264,10 +265,13 @@ impl Objects {
         self.keeping.inventory().flush(cx, &mut Round { allowance: usize::MAX, sends_all: true });
     }
 
-    /// Forgets all objects, which exit, and fails all requests.
+    /// Forgets all objects and fails all requests. The objects exit, unless the peer has closed.
     pub(crate) fn clear(&mut self, cx: &mut Surroundings, error: &ObjectError) {
-        self.requests.fail_all(&mut self.table, error);
         self.table.retain(cx, &mut |_, _| false);
+        if *error == ObjectError::Closed {
+            self.table.drop_news();
+        }
+        self.requests.fail_all(&mut self.table, error);
         self.keeping.clear(cx.own);
         (self.following, self.claims, self.succession) = Default::default();
         self.schedule = Schedule::IDLE;
@@ -305,18 +309,18 @@ impl Objects {
                 self.claims.handle(cx, (hops, claim), &self.table, &mut self.checks, self.store.rules().open)?;
             }
             news => {
-                if let Some((keeper, id)) = self.following.handle_news(cx, slot, news)? {
-                    self.adopt_one(cx, keeper, &id);
+                if let Some((keeper, key)) = self.following.handle_news(cx, slot, news)? {
+                    self.adopt_one(cx, keeper, &key);
                 }
             }
         }
         Ok(())
     }
 
-    fn adopt_one(&mut self, cx: &mut Surroundings, keeper: PeerId, id: &Arc<str>) {
+    fn adopt_one(&mut self, cx: &mut Surroundings, keeper: PeerId, key @ (id, _): &ItemKey) {
         let Self { table, store, keeping, checks, following, .. } = self;
         let Some(inventory) = following.get_mut(keeper) else { return };
-        let Some(item) = inventory.get_mut(id) else { return };
+        let Some(item) = inventory.get_mut(key) else { return };
         let serial = item.serial();
         if !(Adopter { table, store, keeping, checks }).offer(cx, keeper, item) {
             inventory.retain(cx.now, &mut |item| item.serial() != serial);

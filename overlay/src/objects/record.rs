@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ed25519_dalek::Signature;
 use serde::{Deserialize, Serialize};
 
+use super::inventory::ItemKey;
 use crate::{
     PeerId, Time, World,
     identity::{Attestation, Identity, PublicPurpose, SealError, Ticket},
@@ -135,6 +136,10 @@ pub(super) fn has_short_subject(by: &Attestation) -> bool {
 }
 
 impl Record {
+    pub(super) fn key(&self) -> ItemKey {
+        (self.content.id.clone(), self.removed_at.is_some())
+    }
+
     /// Signs the content or the removal, as its creator.
     pub(super) fn endorse(&mut self, identity: &Identity) {
         self.endorsement = identity.attest(PublicPurpose::ObjectContent, &self.endorsed_bytes()).map(Box::new);

@@ -132,6 +132,10 @@ impl Replica {
             Custody::Nobody(since) if version.is_owners => {
                 version.epoch >= self.version.epoch || now >= since + EPOCH_MEMORY
             }
+            // An owner's own records are in order, even where it has let go and begun again at a lower epoch.
+            Custody::Other(owner, _) if owner == signer && self.version.is_owners => {
+                (version.serial, version.edits) > (self.version.serial, self.version.edits)
+            }
             // Epochs start afresh where nobody was near, so a third party's old news must not displace a live owner.
             Custody::Own(_) if !version.is_owners => false,
             Custody::Other(owner, _) if !version.is_owners && signer != owner => false,
@@ -161,7 +165,7 @@ impl Replica {
     /// Its owner still says that it owns it, or does not.
     pub(super) fn note_vouching(&mut self, now: Time, is_vouched: bool) {
         match &mut self.custody {
-            Custody::Other(_, until) if is_vouched => *until = now + VOUCH_TIMEOUT / 2,
+            Custody::Other(_, until) if is_vouched && self.version.is_owners => *until = now + VOUCH_TIMEOUT / 2,
             Custody::Other(_, until) if now >= *until => self.orphan(now),
             _ => {}
         }

@@ -20,6 +20,8 @@ use crate::{
 
 /// The area reaches this many AOIs beyond what is held, so that it need not change with each step.
 const AREA_MARGIN: f32 = 0.3;
+/// Changes of area a second, which keeps even the largest within the loader's limit.
+const WATCH_RATE: f64 = 5.0;
 /// An object that keeps changing is saved this often, and up to that often if it has moved this many AOIs.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
 const MIN_CHECKPOINT_INTERVAL: Duration = Duration::from_millis(500);
@@ -52,13 +54,14 @@ pub(super) struct StoreClient {
     /// When each object with unsaved edits was last sent, or first seen to have them.
     checkpoints: SmallMap<Arc<str>, Time>,
     writes: Bucket,
+    watches: Bucket,
 }
 
 impl Default for StoreClient {
     fn default() -> Self {
         let (rules, area, looks, is_awaited, answered_at, checkpoints) = Default::default();
-        let writes = Bucket::new(WRITE_RATE, WRITE_BURST);
-        Self { phase: Phase::Unreachable, rules, area, looks, is_awaited, answered_at, checkpoints, writes }
+        let (writes, watches) = (Bucket::new(WRITE_RATE, WRITE_BURST), Bucket::new(WATCH_RATE, WATCH_RATE));
+        Self { phase: Phase::Unreachable, rules, area, looks, is_awaited, answered_at, checkpoints, writes, watches }
     }
 }
 
@@ -104,13 +107,19 @@ impl StoreClient {
     pub(super) fn handle_fact(&mut self, cx: &mut Surroundings, fact: &Fact, table: &mut Table) {
         self.answered_at = cx.now;
         match fact {
-            Fact::Stored(stored) if stored.persistent && stored.fits(cx.presence.world()) => {
+            // A neighbour's word of a removal has overtaken this. If that word was false, the next answer will show it.
+            Fact::Stored { content, as_of }
+                if table.removal_of(content).is_some_and(|old| old.removed_at > Some(*as_of)) =>
+            {
+                self.looks.push(content.id.clone());
+            }
+            Fact::Stored { content: stored, .. } if stored.persistent && stored.fits(cx.presence.world()) => {
                 table.unbury(&stored.id);
                 if table.begin(cx.now, stored) {
                     table.change(cx, &stored.id, &mut |_, replica| replica.note_stored(stored.clone()));
                 }
             }
-            Fact::Stored(_) => {}
+            Fact::Stored { .. } => {}
             Fact::Absent { id, as_of } => {
                 let (id, creator, born, revision) = (id.clone(), "".into(), Time::ZERO, Time::ZERO);
                 let (at, pose, state, runs) = Default::default();
@@ -136,7 +145,7 @@ impl StoreClient {
     }
 
     /// Notices a lost loader, moves the area along with the avatar, and sends the questions that wait.
-    pub(super) fn flush(&mut self, cx: &mut Surroundings) {
+    pub(super) fn flush(&mut self, cx: &mut Surroundings, table: &Table) {
         if !cx.session.is_connected() {
             self.phase = Phase::Unreachable;
         }
@@ -145,8 +154,16 @@ impl StoreClient {
         }
         let around = |radius| Area::around(cx.presence.world(), cx.view.at(), radius);
         let needed = around(cx.view.hold());
-        if self.area.is_none_or(|area| !area.contains(needed.least) || !area.contains(needed.greatest)) {
-            let area = *self.area.insert(around(cx.view.hold() + AREA_MARGIN * cx.view.aoi()));
+        let is_covered = self.area.is_some_and(|area| area.contains(needed.least) && area.contains(needed.greatest));
+        if !is_covered && self.watches.take(cx.now, 1.0) {
+            let area = around(cx.view.hold() + AREA_MARGIN * cx.view.aoi());
+            // The store lists what a cell has, and not what it has lost while nobody here watched it.
+            let unwatched = table.iter().filter(|replica| self.area.is_some() && !self.is_watching(cx, replica));
+            let unwatched: Vec<_> = unwatched.collect();
+            self.area = Some(area);
+            for replica in unwatched {
+                self.looks.extend(self.is_watching(cx, replica).then(|| replica.content().id.clone()));
+            }
             send(cx, ToStore::Watch(area));
         }
         for ids in std::mem::take(&mut self.looks).chunks(MAX_LOOKS) {

@@ -130,6 +130,11 @@ impl Table {
         self.events.push_back(event);
     }
 
+    /// Keeps only the outcomes of requests.
+    pub(super) fn drop_news(&mut self) {
+        self.events.retain(|event| matches!(event, ObjectEvent::Done(..)));
+    }
+
     pub(super) fn poll_event(&mut self) -> Option<ObjectEvent> {
         self.events.pop_front()
     }

@@ -277,7 +277,13 @@ fn frames_keep_their_bytes() {
         ("+Save", round_trip(ToStore::Write { request, change: Change::Save(content()) })),
         ("+Remove", round_trip(ToStore::Write { request, change: Change::Remove { id: id(), born: CLOCK } })),
         ("+Rules", round_trip(FromStore::Rules { rules, readable: true })),
-        ("+News", round_trip(FromStore::News { facts: vec![Fact::Stored(content())], pauses: true })),
+        (
+            "+News",
+            round_trip(FromStore::News {
+                facts: vec![Fact::Stored { content: content(), as_of: CLOCK }],
+                pauses: true,
+            }),
+        ),
         ("+Written", round_trip(FromStore::Written { request, verdict: Verdict::Exists, fact: absent })),
         ("+Verdicts", round_trip(verdicts)),
     ];

@@ -195,7 +195,7 @@ pub enum FromStore {
 /// What the store holds under an id. It keeps no tombstones: a persistent object that it lacks has been removed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Fact {
-    Stored(Content),
+    Stored { content: Content, as_of: Time },
     Absent { id: Arc<str>, as_of: Time },
 }
 

@@ -202,3 +202,14 @@ fn a_peer_that_is_cut_off_for_a_while_does_not_come_back_as_the_owner() {
         assert_eq!(scene.agreed_owner(&ALL, "ball"), Some(0));
     }
 }
+
+#[test]
+fn an_id_that_is_removed_and_created_again_at_once_is_the_new_object_for_all() {
+    let mut scene = with_ball(group(1));
+    scene.simulation.with_peer(1, |peer, now| {
+        peer.remove_object(now, "ball").unwrap();
+        peer.create_object(now, thing("ball", 53.0)).unwrap();
+    });
+    scene.wait_for_owner(&ALL, "ball", 1);
+    assert_eq!(scene.seen(0, "ball").unwrap().position, at(53.0));
+}

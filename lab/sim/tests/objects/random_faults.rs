@@ -18,6 +18,8 @@ use crate::{STORING, Scene, is_full, ms};
 const FAULTS: [f64; 2] = [20.0, 45.0];
 const JUDGED: f64 = 80.0;
 const IDS: u32 = 12;
+/// In these the store's word comes late, an id is used again, or an owner begins again at a lower epoch.
+const HARD_SEEDS: [u64; 12] = [61, 71, 110, 165, 192, 216, 260, 264, 334, 376, 381, 395];
 
 type History = Vec<u16>;
 
@@ -211,17 +213,13 @@ fn check(seed: u64) -> Result<[usize; 2], String> {
 
 #[test]
 fn every_schedule_ends_with_one_owner_and_one_value_and_loses_no_save() {
-    let schedules: u64 = if is_full() { 400 } else { 20 };
-    let results: Vec<_> = (1..=schedules)
-        .into_par_iter()
-        .map(|seed| check(seed).map_err(|flaw| format!("seed {seed}: {flaw}")))
-        .collect();
+    let seeds: Vec<u64> = if is_full() { (1..=400).collect() } else { (1..=16).chain(HARD_SEEDS).collect() };
+    let schedules = seeds.len();
+    let results: Vec<_> =
+        seeds.into_par_iter().map(|seed| check(seed).map_err(|flaw| format!("seed {seed}: {flaw}"))).collect();
     let flaws: Vec<_> = results.iter().filter_map(|result| result.clone().err()).collect();
     let [saves, removals] = [0, 1].map(|kind| results.iter().flatten().map(|counts| counts[kind]).sum::<usize>());
     println!("{} of {schedules} schedules have a flaw; {saves} saves and {removals} removals resolved", flaws.len());
     assert!(flaws.is_empty(), "{}", flaws.join("\n"));
-    assert!(
-        saves > 10 * schedules as usize && removals > 5 * schedules as usize,
-        "the faults left too little to judge"
-    );
+    assert!(saves > 10 * schedules && removals > 5 * schedules, "the faults left too little to judge");
 }

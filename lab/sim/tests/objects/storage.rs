@@ -2,7 +2,7 @@
 
 use nearmesh_lobby::StoredObject;
 use nearmesh_overlay::{NewObject, ObjectError, Position, Unsaved};
-use nearmesh_sim::Fault;
+use nearmesh_sim::{Fault, Script, seconds};
 
 use crate::{Scene, at, moving, ms, note, row, stating, thing};
 
@@ -155,4 +155,22 @@ fn an_object_on_the_edge_of_a_world_whose_side_is_no_whole_millimetre_is_kept() 
     assert_eq!(scene.create(0, NewObject { position, ..note("note", 0.0) }).unwrap().position, position);
     scene.run_for(ms(2000));
     assert!(scene.seen(0, "note").is_some());
+}
+
+#[test]
+fn an_object_that_is_removed_while_a_peer_is_just_out_of_range_is_not_there_when_that_comes_back() {
+    for away in 0..12 {
+        let far = 64.0 + f64::from(away);
+        let way = |step: u32| (far - 0.3 * f64::from(step.abs_diff(80).saturating_sub(30))).max(56.0);
+        let steps = (0..200).map(|step| (seconds(9.0 + 0.1 * f64::from(step)), at(way(step))));
+        let mut config = row(&[45.0], 1);
+        config.plan.as_mut().unwrap().scripts.push(Script::new("walker", seconds(0.0), at(56.0)).with_moves(steps));
+        let mut scene = Scene::new(config);
+        scene.create(0, note("note", 49.9)).unwrap();
+        scene.simulation.run_until(seconds(17.0));
+        scene.remove(0, "note").unwrap();
+        scene.simulation.inject(Fault::CrashPeer(0));
+        scene.simulation.run_until(seconds(30.0));
+        assert_eq!(scene.seen(1, "note"), None, "from {far} m");
+    }
 }
