@@ -5,9 +5,7 @@
 #[path = "../peer-wasm/js/bundle.rs"]
 mod bundle;
 
-use std::{env, io::Read, path::PathBuf};
-
-use flate2::{Compression, read::GzEncoder};
+use std::{env, path::PathBuf};
 
 const SOURCES: [&str; 8] = [
     "Cargo.toml",
@@ -41,8 +39,6 @@ fn build() -> bundle::Result<()> {
     }
     // Beside `build/`, so that builds, checks and lints of the loader share one build of the peer.
     let target_dir = out.ancestors().nth(3).ok_or("OUT_DIR is not in a target directory")?.join("wasm-peer");
-    let wasm = bundle::compile(&target_dir, &options)?;
-    bundle::write_module(&wasm, &out.join("web/nearmesh.js"), |wasm, gzipped| {
-        GzEncoder::new(wasm, Compression::best()).read_to_end(gzipped).map(drop)
-    })
+    let wasm = bundle::compile(bundle::PEER, &target_dir, &options)?;
+    bundle::write_module(&wasm, &out.join("web/nearmesh.js"), Ok)
 }

@@ -3,16 +3,19 @@
 use std::{
     env,
     error::Error,
-    fs, io,
+    fs,
+    io::Read,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::{Compression, read::GzEncoder};
 use wasm_bindgen_cli_support::{Bindgen, Output};
 
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+pub(crate) const PEER: &str = "nearmesh-js";
 const TARGET: &str = "wasm32-unknown-unknown";
 /// Unrolled hashes would add to every download, and they run only as a peer joins or a link opens.
 const RUSTFLAGS: &str = r#"--cfg=sha2_backend_soft="compact""#;
@@ -28,30 +31,33 @@ const PARTS: [&str; 8] = [
     include_str!("unreachable.js"),
 ];
 
-/// Compiles the peer, with `options` for Cargo, and returns the path of its wasm.
-pub(crate) fn compile(target_dir: &Path, options: &[&str]) -> Result<PathBuf> {
+/// Compiles `package`, with `options` for Cargo, and returns the path of its wasm.
+pub(crate) fn compile(package: &str, target_dir: &Path, options: &[&str]) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["rustc", "--locked", "--package", "nearmesh-js", "--lib", "--crate-type", "cdylib"]);
+    cargo.args(["rustc", "--locked", "--package", package, "--lib", "--crate-type", "cdylib"]);
     cargo.args(["--profile", "wasm", "--target", TARGET, "--target-dir"]).arg(target_dir).args(options);
-    // wasm-bindgen reads the section that lists the target's features, and removes the names itself.
-    cargo.args(["--", "-Cstrip=debuginfo"]);
+    if package == PEER {
+        // wasm-bindgen reads the section that lists the target's features, and removes the names itself.
+        cargo.args(["--", "-Cstrip=debuginfo"]);
+    }
     // The outer build's flags are for another target, and its wrapper may be Clippy.
     cargo.env("RUSTC", compiler()?).env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS).env_remove("RUSTC_WORKSPACE_WRAPPER");
     cargo.env("CARGO_BUILD_BUILD_DIR", target_dir);
     if !cargo.status()?.success() {
         return Err("the browser peer did not compile".into());
     }
-    Ok(target_dir.join(TARGET).join("wasm/nearmesh_js.wasm"))
+    Ok(target_dir.join(TARGET).join("wasm").join(package.replace('-', "_")).with_extension("wasm"))
 }
 
 /// Writes the wasm, its bindings and the wrapper as one ES module, so that no bundler or page has to find a second file.
-pub(crate) fn write_module(wasm: &Path, file: &Path, gzip: fn(&[u8], &mut Vec<u8>) -> io::Result<()>) -> Result<()> {
+/// `pack` may put the wasm inside another that unpacks it.
+pub(crate) fn write_module(wasm: &Path, file: &Path, pack: impl FnOnce(Vec<u8>) -> Result<Vec<u8>>) -> Result<()> {
     let mut bindgen = Bindgen::new();
     bindgen.input_path(wasm).no_modules(true)?.omit_default_module_path(true);
     bindgen.remove_name_section(true).remove_producers_section(true);
     let mut bindings = bindgen.generate_output()?;
     let (js, mut gzipped) = (shorten_imports(&mut bindings), Vec::new());
-    gzip(&bindings.wasm_mut().emit_wasm(), &mut gzipped)?;
+    GzEncoder::new(&pack(bindings.wasm_mut().emit_wasm())?[..], Compression::best()).read_to_end(&mut gzipped)?;
     let wasm = format!("const WASM = \"{}\";", BASE64_STANDARD.encode(gzipped));
     let parts = PARTS.into_iter().flat_map(code_of).map(|line| line.strip_prefix("export ").unwrap_or(line));
     let lines = code_of(&js).chain([wasm.as_str()]).chain(parts).chain(code_of(include_str!("wrapper.js")));

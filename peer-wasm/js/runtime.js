@@ -11,7 +11,17 @@ let instantiated;
 async function instantiate() {
   const gzipped = new Blob([Uint8Array.from(atob(WASM), (letter) => letter.charCodeAt(0))]);
   const wasm = await new Response(gzipped.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
-  await wasm_bindgen({ module_or_path: wasm });
+  await wasm_bindgen({ module_or_path: await unpack(await WebAssembly.compile(wasm)) });
+}
+
+/** The npm module's wasm comes inside a small one that unpacks it. @param {WebAssembly.Module} module */
+async function unpack(module) {
+  const [packed] = WebAssembly.Module.customSections(module, "packed");
+  if (!packed) return module;
+  const unpacker = /** @type {any} */ ((await WebAssembly.instantiate(module)).exports);
+  const view = (/** @type {number} */ start) => new Uint8Array(unpacker.memory.buffer, start, unpacker.length());
+  view(unpacker.reserve(packed.byteLength)).set(new Uint8Array(packed));
+  return WebAssembly.compile(view(unpacker.unpack()));
 }
 
 export async function loadWasm() {

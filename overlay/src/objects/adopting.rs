@@ -69,6 +69,11 @@ impl Adopter<'_> {
             Some(held) => is_owners && outranks(content, cx.view.sees(item.at(), false), held),
             None => record.owner == Some(cx.own) || cx.view.distance(item.at()) <= cx.view.hold(),
         };
+        let has_rival = |held: &Replica| {
+            is_same_creation(held.content(), content) && held.owner().is_some_and(|owner| owner != keeper)
+        };
+        let is_outranked = is_owners && !is_news && held.is_some_and(has_rival);
+        item.outranked_at = is_outranked.then(|| item.outranked_at.unwrap_or(cx.now));
         if !is_news {
             return Ok(());
         }

@@ -38,20 +38,26 @@ impl Default for Claims {
 pub(super) fn ask(cx: &mut Surroundings, owner: PeerId, replica: &Replica) {
     let claim = Claim { owner, id: replica.content().id.clone(), epoch: replica.epoch(), made_at: cx.clock };
     if let Some(attestation) = Statement::Claim(&claim).attest(cx.identity) {
-        forward(cx, 0, Box::new(SignedClaim { claim, attestation }));
+        send_towards(cx, owner, &ObjectFrame::Claim { hops: 0, claim: Box::new(SignedClaim { claim, attestation }) });
     }
 }
 
-fn forward(cx: &mut Surroundings, hops: u8, claim: Box<SignedClaim>) {
-    let (owner, links) = (claim.claim.owner, cx.transport.links());
+/// Sends a frame one link nearer to `owner`.
+pub(super) fn send_towards(cx: &mut Surroundings, owner: PeerId, frame: &ObjectFrame) {
+    let links = cx.transport.links();
     let next = links.usable_to(cx.now, owner).or_else(|| Some(cx.presence.contacts().next_hop(owner)?.0));
     if let Some(slot) = next.filter(|&slot| links[slot].can(Capabilities::OBJECTS)) {
         cx.transport.ask_for_ack(slot);
-        cx.send(slot, &ObjectFrame::Claim { hops, claim });
+        cx.send(slot, frame);
     }
 }
 
 impl Claims {
+    /// Whether a frame on its way to an owner is within the limits.
+    pub(super) fn admits(&mut self, now: Time, hops: u8) -> bool {
+        hops < HOP_LIMIT && self.allowance.take(now, 1.0)
+    }
+
     /// `is_open` if anyone may claim, and not just the creator.
     pub(super) fn handle(
         &mut self,
@@ -62,12 +68,12 @@ impl Claims {
         is_open: bool,
     ) -> Result<(), Refusal> {
         let SignedClaim { claim, attestation } = &*signed;
-        let is_bounded = claim.id.len() <= MAX_OBJECT_ID && has_short_subject(attestation) && hops < HOP_LIMIT;
-        if !is_bounded || !self.allowance.take(cx.now, 1.0) {
+        let is_bounded = claim.id.len() <= MAX_OBJECT_ID && has_short_subject(attestation);
+        if !is_bounded || !self.admits(cx.now, hops) {
             return Err(Refusal::ObjectLimit);
         }
         if claim.owner != cx.own {
-            forward(cx, hops + 1, signed);
+            send_towards(cx, claim.owner, &ObjectFrame::Claim { hops: hops + 1, claim: signed });
             return Ok(());
         }
         let Some(replica) = table.get(&claim.id).filter(|replica| answers(replica, claim)) else { return Ok(()) };

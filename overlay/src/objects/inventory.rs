@@ -38,6 +38,8 @@ pub(super) struct Item {
     pub(super) trust: Trust,
     /// When the store was asked whether its object exists.
     pub(super) looked_up: Option<Time>,
+    /// Since when its keeper has owned an object of which this peer knows a greater version.
+    pub(super) outranked_at: Option<Time>,
     expires: Time,
     /// It came from an earlier source, and the present one has not repeated it.
     is_unconfirmed: bool,
@@ -47,6 +49,11 @@ pub(super) struct Item {
 }
 
 impl Item {
+    pub(super) fn new(signed: Box<SignedRecord>, trust: Trust, expires: Time) -> Self {
+        let (motion, looked_up, outranked_at, is_unconfirmed, sent, is_sent) = Default::default();
+        Self { signed, motion, trust, looked_up, outranked_at, expires, is_unconfirmed, sent, is_sent }
+    }
+
     /// With the newest move.
     pub(super) fn content(&self) -> Content {
         let mut content = self.signed.record.content.clone();
@@ -84,6 +91,10 @@ impl Inventory {
         Self { keeper, items: SmallMap::default(), followers: Vec::new(), forgotten: Vec::new(), has_news: false }
     }
 
+    pub(super) fn items_mut(&mut self) -> impl Iterator<Item = &mut Item> {
+        self.items.iter_mut().map(|(_, item)| item)
+    }
+
     pub(super) fn len(&self) -> usize {
         self.items.len()
     }
@@ -107,7 +118,7 @@ impl Inventory {
 
     /// Takes a record unless it has a newer one. The keeper's own word, which is `Trust::Good`, replaces a relay's.
     pub(super) fn put(&mut self, now: Time, signed: Box<SignedRecord>, trust: Trust) {
-        let (record, mut sent) = (&signed.record, Vec::new());
+        let (record, mut sent, mut outranked_at) = (&signed.record, Vec::new(), None);
         let expires = match record.removed_at {
             Some(_) => now + REMOVAL_LIFETIME,
             None if record.owner == Some(self.keeper) => Time::NEVER,
@@ -120,11 +131,9 @@ impl Inventory {
             if record.serial <= old.serial() && !old.is_unconfirmed && trust != Trust::Good {
                 return;
             }
-            sent = std::mem::take(&mut old.sent);
+            (sent, outranked_at) = (std::mem::take(&mut old.sent), old.outranked_at);
         }
-        let (key, motion, looked_up) = (record.key(), None, None);
-        let item = Item { signed, motion, trust, looked_up, expires, is_unconfirmed: false, sent, is_sent: false };
-        self.items.insert(key, item);
+        self.items.insert(record.key(), Item { sent, outranked_at, ..Item::new(signed, trust, expires) });
         self.has_news = true;
     }
 

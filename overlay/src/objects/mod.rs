@@ -13,6 +13,7 @@ mod keeping;
 mod record;
 mod replica;
 mod requests;
+mod rivals;
 mod storing;
 mod succession;
 mod table;
@@ -58,8 +59,6 @@ const MIN_REVIEW_GAP: Duration = Duration::from_millis(40);
 /// The bytes that one flush may queue. The upload is charged only as packets leave, so a flush cannot see its own cost.
 const FLUSH_ALLOWANCE: usize = 6000;
 const FLUSH_GAP: Duration = Duration::from_millis(15);
-/// An object is forgotten this much further out than it is taken on.
-const HOLD_HYSTERESIS: f32 = 1.25;
 /// A peer goes on watching further for this long after it last knew an object near it.
 const WIDE_MEMORY: Duration = Duration::from_secs(5);
 
@@ -308,6 +307,13 @@ impl Objects {
                 self.schedule.step_by(cx.now);
                 self.claims.handle(cx, (hops, claim), &self.table, &mut self.checks, self.store.rules().open)?;
             }
+            ObjectFrame::Rival { hops, loser, signed } => {
+                if !self.claims.admits(cx.now, hops) || !signed.fits(cx.presence.world(), signed.attestation.author()) {
+                    return Err(Refusal::ObjectLimit);
+                }
+                let Self { table, store, keeping, checks, .. } = self;
+                rivals::handle(cx, &mut Adopter { table, store, keeping, checks }, hops, loser, signed);
+            }
             news => {
                 if let Some((keeper, key)) = self.following.handle_news(cx, slot, news)? {
                     self.adopt_one(cx, keeper, &key);
@@ -359,6 +365,7 @@ impl Objects {
         for (keeper, inventory) in following.inventories() {
             inventory.retain(now, &mut |item| Adopter { table, store, keeping, checks }.offer(cx, keeper, item));
         }
+        rivals::warn_losers(cx, table, following, keeping);
         let mut owned = table.iter().filter(|replica| replica.is_own()).count();
         table.retain(cx, &mut |cx, replica| {
             match *replica.custody() {
@@ -374,15 +381,13 @@ impl Objects {
                 replica.inherit(now, cx.own);
                 owned += 1;
             }
-            let distance = cx.view.distance(replica.content().at);
-            if distance <= cx.view.hold() {
+            // Further out nobody keeps a copy up to date, and a stale one could come back as a second object.
+            let is_near = cx.view.distance(replica.content().at) <= cx.view.hold();
+            if is_near {
                 self.wide_until = now + WIDE_MEMORY;
             }
             let is_unsaved = store.checkpoint(cx, replica, false);
-            is_unsaved
-                || replica.is_own()
-                || distance <= HOLD_HYSTERESIS * cx.view.hold()
-                || store.is_watching(cx, replica)
+            is_unsaved || replica.is_own() || is_near || store.is_watching(cx, replica)
         });
         store.forget_saved(table);
         keeping.review(cx, table);

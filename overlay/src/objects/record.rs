@@ -20,7 +20,7 @@ use crate::{
 pub(super) type Audience = Vec<PeerId>;
 pub(super) const MAX_AUDIENCE: usize = 12;
 
-/// The frames in a `LinkExtension::Objects`. Each but the last is about the inventory of the keeper that it names.
+/// The frames in a `LinkExtension::Objects`. Each but the last two is about the inventory of the keeper that it names.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum ObjectFrame {
     /// Asks for what the inventory has near the audience, and for its changes.
@@ -56,6 +56,12 @@ pub(super) enum ObjectFrame {
     Claim {
         hops: u8,
         claim: Box<SignedClaim>,
+    },
+    /// Likewise: a greater version of an object that `loser` owns.
+    Rival {
+        hops: u8,
+        loser: PeerId,
+        signed: Box<SignedRecord>,
     },
 }
 

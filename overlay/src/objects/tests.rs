@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{
     Objects, Surroundings,
     following::MAX_INVENTORY,
-    record::{Claim, Motion, ObjectFrame, Record, SignedClaim, Statement},
+    record::{Claim, Motion, ObjectFrame, Record, SignedClaim, SignedRecord, Statement},
     table::tombstone,
 };
 use crate::{
@@ -261,6 +261,8 @@ fn frames_keep_their_bytes() {
         use Verdict::*;
         [Done, Exists, Overruled, Removed, Forbidden, WorldFull, CreatorFull, Busy, Failed]
     };
+    let attestation = Statement::Record(&endorsed).attest(&bob()).unwrap();
+    let rival = Box::new(SignedRecord { record: record(&bob(), 1, 1), attestation });
     let frames = [
         ("+Follow", round_trip(ObjectFrame::Follow { keeper: ADA, audience: vec![ADA] })),
         ("+SetAudience", round_trip(ObjectFrame::SetAudience { keeper: ADA, audience: Vec::new() })),
@@ -270,6 +272,7 @@ fn frames_keep_their_bytes() {
         ("+Motion", round_trip(ObjectFrame::Motion { keeper: ADA, serial: 7, motion })),
         ("+Forget", round_trip(ObjectFrame::Forget { keeper: ADA, serial: 7 })),
         ("+Claim", round_trip(claim(&bob(), Claim { owner: ADA, id: id(), epoch: 300, made_at: CLOCK }))),
+        ("+Rival", round_trip(ObjectFrame::Rival { hops: 1, loser: ADA, signed: rival })),
         ("+Watch", round_trip(ToStore::Watch(Area { least: [1, 2], greatest: [3, 4] }))),
         ("+Look", round_trip(ToStore::Look(vec![id()]))),
         ("+Next", round_trip(ToStore::Next)),

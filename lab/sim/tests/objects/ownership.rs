@@ -213,3 +213,19 @@ fn an_id_that_is_removed_and_created_again_at_once_is_the_new_object_for_all() {
     scene.wait_for_owner(&ALL, "ball", 1);
     assert_eq!(scene.seen(0, "ball").unwrap().position, at(53.0));
 }
+
+#[test]
+fn of_two_copies_that_a_split_has_carried_apart_one_remains() {
+    let mut scene = Scene::new(row(&[50.0, 38.0, 62.0], 1));
+    scene.create(1, thing("ball", 47.0)).unwrap();
+    scene.wait_for_owner(&[0, 1], "ball", 1);
+    scene.simulation.inject(Fault::IsolatePeer(1, ms(12_000)));
+    scene.simulation.add(Script::new("onlooker", scene.simulation.now() + ms(12_000), at(35.0)));
+    scene.update(1, "ball", moving(41.0)).unwrap();
+    scene.wait(ms(7000), |scene| scene.agreed_owner(&[0], "ball") == Some(0));
+    scene.update(0, "ball", moving(61.0)).unwrap();
+    scene.wait_for_owner(&[2], "ball", 2);
+    scene.run_for(ms(25_000));
+    assert_eq!((scene.seen(0, "ball"), scene.seen(1, "ball")), (None, None));
+    assert_eq!((scene.seen(3, "ball"), scene.agreed_owner(&[2], "ball")), (None, Some(2)));
+}
