@@ -7,12 +7,9 @@ use std::{env, fs, io::Write, path::Path, process::ExitCode};
 use lzma_rust2::{LzmaOptions, LzmaWriter};
 use wasm_encoder::{CustomSection, Section};
 
-/// Only our own crates: signatures would take several times as long.
-const SMALLEST: [&str; 3] = [
-    "--config=profile.wasm.package.nearmesh-overlay.opt-level='z'",
-    "--config=profile.wasm.package.nearmesh.opt-level='z'",
-    "--config=profile.wasm.package.nearmesh-js.opt-level='z'",
-];
+/// All but the curve's arithmetic, as signatures would take several times as long.
+const SMALLEST: [&str; 2] =
+    ["--config=profile.wasm.opt-level='z'", "--config=profile.wasm.package.curve25519-dalek.opt-level='s'"];
 
 fn main() -> ExitCode {
     match build() {
@@ -29,7 +26,7 @@ fn build() -> bundle::Result<()> {
     fs::copy(package.join("../../LICENSE"), package.join("LICENSE"))?;
     let target_dir = env::current_exe()?.with_file_name("wasm-npm");
     let wasm = bundle::compile(bundle::PEER, &target_dir, &SMALLEST)?;
-    let unpacker = fs::read(bundle::compile("nearmesh-unpacker", &target_dir, &[])?)?;
+    let unpacker = fs::read(bundle::compile("nearmesh-unpacker", &target_dir, &SMALLEST)?)?;
     bundle::write_module(&wasm, &package.join("dist/nearmesh.js"), |wasm| pack(unpacker, &wasm))
 }
 

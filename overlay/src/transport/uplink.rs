@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use super::link::Fates;
-use crate::{Budgets, Time};
+use crate::{Budgets, Time, util::sorted};
 
 /// A queue longer than this means that the peer sends too much.
 const MAX_QUEUE: Duration = Duration::from_millis(100);
@@ -156,9 +156,9 @@ impl UplinkEstimate {
     }
 }
 
-fn lower_quartile(mut values: Vec<Duration>) -> Duration {
+fn lower_quartile(values: Vec<Duration>) -> Duration {
     let rank = (values.len() - 1) / 4;
-    *values.select_nth_unstable(rank).1
+    Duration::from_micros(sorted(values.iter().map(|value| value.as_micros() as u64).collect())[rank])
 }
 
 #[cfg(test)]

@@ -2,10 +2,12 @@
 
 mod bucket;
 mod small_map;
+mod sorting;
 mod ticker;
 
 pub use bucket::Bucket;
 pub(crate) use small_map::SmallMap;
+pub(crate) use sorting::{nearest_first, sorted};
 pub(crate) use ticker::Ticker;
 
 /// `value`, kept between two bounds. `f32::clamp` can panic, and its message would add 8 KB to a browser's download.

@@ -9,6 +9,7 @@ use crate::{
     discovery::context::Context,
     geometry::Location,
     transport::Slot,
+    util::nearest_first,
     wire::{Card, loader::Nearby},
 };
 
@@ -58,9 +59,8 @@ fn introduce_contacts(cx: &mut Context, slot: Slot, newcomer: &Location) {
         let other = contact.location();
         contact.id() != peer && !contact.is_stalled() && newcomer.ground_distance(other) <= newcomer.range(other)
     });
-    let mut near: Vec<_> =
-        in_range.map(|(index, contact)| (newcomer.ground_distance(contact.location()), index)).collect();
-    near.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let near =
+        nearest_first(in_range.map(|(index, contact)| (newcomer.ground_distance(contact.location()), index)).collect());
     for (_, index) in near.into_iter().take(MAX_INTRODUCTIONS) {
         cx.introduce(slot, Some(index), cx.contacts()[index].hops() == 1, cx.now(), true);
     }

@@ -21,7 +21,7 @@ use crate::{
     geometry::Location,
     presence::{LinkedPositions, SlotSet},
     transport::{Slot, Urgency},
-    util::bounded,
+    util::{bounded, nearest_first},
     wire::Referral,
 };
 
@@ -188,7 +188,7 @@ pub(super) fn answer_newcomer(cx: &mut Context, messenger: &mut Messenger, newco
     let known = cx.contacts().iter().filter(|contact| !contact.is_stalled() && contact.id() != newcomer.card.id());
     let mut near: Vec<_> = known.map(|contact| (location.ground_distance(contact.location()), contact)).collect();
     near.retain(|(distance, contact)| *distance <= location.range(contact.location()));
-    near.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let near = nearest_first(near);
     let nearest = near.iter().take(MAX_FOR_NEWCOMER);
     let referrals: Vec<_> = nearest.map(|(_, contact)| contact.referral(cx.now(), smallvec![contact.id()])).collect();
     if !referrals.is_empty() {

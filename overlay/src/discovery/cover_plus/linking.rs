@@ -10,6 +10,7 @@ use crate::{
     discovery::context::Context,
     geometry::Location,
     transport::SignalPath,
+    util::nearest_first,
     wire::{Flag, Referral, Route},
 };
 
@@ -143,8 +144,7 @@ fn worth_a_link(cx: &Context, lacks_neighbours: bool) -> impl Iterator<Item = (P
             && own.ground_distance(contact.location()) <= reach(contact.location())
             && cx.link_to(contact.id()).is_none()
     });
-    let mut wanted: Vec<_> = unlinked.map(|contact| (own.distance(contact.location()), contact)).collect();
-    wanted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let wanted = nearest_first(unlinked.map(|contact| (own.distance(contact.location()), contact)).collect());
     wanted.into_iter().map(|(_, contact)| (contact.id(), contact.hops())).collect::<Vec<_>>().into_iter()
 }
 

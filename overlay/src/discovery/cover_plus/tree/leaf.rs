@@ -14,6 +14,7 @@ use crate::{
     },
     geometry::{KEEP, Location, Region, WATCH},
     timing::REGISTRATION_LIFETIME,
+    util::nearest_first,
     wire::{Age, Card, Referral, ReturnPath, Route},
 };
 
@@ -185,7 +186,7 @@ fn introduce(
     };
     let mut near: Vec<_> = registrations.iter().map(|entry| (distance(entry), entry)).collect();
     near.retain(|(distance, entry)| *distance <= radius.max(RANGE_MARGIN * entry.location.watch()));
-    near.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let near = nearest_first(near);
 
     let in_range =
         near.iter().filter(|(distance, entry)| *distance <= RANGE_MARGIN * reporter.location.range(&entry.location));
