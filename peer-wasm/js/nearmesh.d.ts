@@ -136,7 +136,7 @@ export interface SendOptions {
 export interface BroadcastOptions extends SendOptions {
   /**
    * With `false`, it goes by multicast, as an unreliable one does: one message that neighbours pass on, which costs far
-   * less in a crowd. `delivered` then lists those to whom it is on its way. Default true.
+   * less in a crowd, up to 1 KiB. It keeps no order, and `delivered` lists those to whom it is on its way. Default true.
    */
   receipts?: boolean;
   /** Only these get it, each as a message of its own. Those that are not nearby are `failed`. */

@@ -61,7 +61,7 @@ impl Peer {
     }
 
     /// A broadcast without receipts: one message, which neighbours pass on to each other.
-    /// It keeps no order with the messages of other verbs.
+    /// It keeps no order. Over 1 KiB, it goes as a message for each receiver.
     pub fn multicast(&self, data: impl Into<Data>) -> Outcome<Result<Broadcast, SendError>> {
         self.send_many(Audience::Multicast, &data.into(), Delivery::Reliable)
     }
