@@ -10,10 +10,7 @@ use super::{
     replica::{Custody, Replica},
     table::Table,
 };
-use crate::{
-    PeerId, Refusal, Time, identity::SEAL_WINDOW, limits::MAX_OBJECT_ID, routing::NextHop, util::Bucket,
-    wire::Capabilities,
-};
+use crate::{PeerId, Refusal, Time, identity::SEAL_WINDOW, limits::MAX_OBJECT_ID, util::Bucket};
 
 const HOP_LIMIT: u8 = 16;
 /// Claims that a peer relays or takes in a second, and the burst. Their makers repeat those that are dropped.
@@ -38,17 +35,7 @@ impl Default for Claims {
 pub(super) fn ask(cx: &mut Surroundings, owner: PeerId, replica: &Replica) {
     let claim = Claim { owner, id: replica.content().id.clone(), epoch: replica.epoch(), made_at: cx.clock };
     if let Some(attestation) = Statement::Claim(&claim).attest(cx.identity) {
-        send_towards(cx, owner, &ObjectFrame::Claim { hops: 0, claim: Box::new(SignedClaim { claim, attestation }) });
-    }
-}
-
-/// Sends a frame one link nearer to `owner`.
-pub(super) fn send_towards(cx: &mut Surroundings, owner: PeerId, frame: &ObjectFrame) {
-    let links = cx.transport.links();
-    let next = links.usable_to(cx.now, owner).or_else(|| Some(cx.presence.contacts().next_hop(owner)?.0));
-    if let Some(slot) = next.filter(|&slot| links[slot].can(Capabilities::OBJECTS)) {
-        cx.transport.ask_for_ack(slot);
-        cx.send(slot, frame);
+        cx.send_towards(owner, &ObjectFrame::Claim { hops: 0, claim: Box::new(SignedClaim { claim, attestation }) });
     }
 }
 
@@ -73,7 +60,7 @@ impl Claims {
             return Err(Refusal::ObjectLimit);
         }
         if claim.owner != cx.own {
-            send_towards(cx, claim.owner, &ObjectFrame::Claim { hops: hops + 1, claim: signed });
+            cx.send_towards(claim.owner, &ObjectFrame::Claim { hops: hops + 1, claim: signed });
             return Ok(());
         }
         let Some(replica) = table.get(&claim.id).filter(|replica| answers(replica, claim)) else { return Ok(()) };

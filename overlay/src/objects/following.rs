@@ -13,7 +13,7 @@ use crate::{
     limits::MAX_POSE,
     transport::Slot,
     util::SmallMap,
-    wire::{Capabilities, Flag, store::spot_fits},
+    wire::{Flag, store::spot_fits},
 };
 
 /// The most records in one inventory, and in all.
@@ -89,7 +89,7 @@ impl Following {
                 return true;
             }
             lost.extend((!is_contact).then_some(keeper));
-            followed.source.map(|slot| cx.send(slot, &ObjectFrame::Unfollow(keeper)));
+            followed.tell_source(cx, &ObjectFrame::Unfollow(keeper));
             followed.inventory.end(cx);
             false
         });
@@ -154,17 +154,23 @@ impl Following {
 }
 
 impl Followed {
+    fn tell_source(&self, cx: &mut Surroundings, frame: &ObjectFrame) {
+        if let Some(slot) = self.source {
+            cx.send(slot, frame);
+        }
+    }
+
     fn fit_source(&mut self, cx: &mut Surroundings, keeper: PeerId) {
         let upstream = cx.presence.contacts().find(keeper).and_then(|contact| contact.upstream());
-        let source = upstream.filter(|&slot| cx.transport.links()[slot].can(Capabilities::OBJECTS));
+        let source = cx.if_capable(upstream);
         let audience = self.inventory.audience(cx.own);
         if source != self.source && cx.now >= self.ask_at {
-            self.source.map(|old| cx.send(old, &ObjectFrame::Unfollow(keeper)));
-            source.map(|new| cx.send(new, &ObjectFrame::Follow { keeper, audience: audience.clone() }));
-            self.inventory.doubt(cx.now);
+            self.tell_source(cx, &ObjectFrame::Unfollow(keeper));
             self.source = source;
+            self.tell_source(cx, &ObjectFrame::Follow { keeper, audience: audience.clone() });
+            self.inventory.doubt(cx.now);
         } else if audience != self.audience {
-            self.source.map(|slot| cx.send(slot, &ObjectFrame::SetAudience { keeper, audience: audience.clone() }));
+            self.tell_source(cx, &ObjectFrame::SetAudience { keeper, audience: audience.clone() });
         }
         self.audience = audience;
     }

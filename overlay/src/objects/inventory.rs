@@ -177,7 +177,9 @@ impl Inventory {
     }
 
     pub(super) fn set_audience(&mut self, slot: Slot, audience: Audience) {
-        self.followers.iter_mut().find(|each| each.slot() == slot).map(|follower| follower.set_audience(audience));
+        if let Some(follower) = self.followers.iter_mut().find(|each| each.slot() == slot) {
+            follower.set_audience(audience);
+        }
         self.has_news = true;
     }
 

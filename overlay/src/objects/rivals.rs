@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::{
     Surroundings,
     adopting::Adopter,
-    claims::send_towards,
     following::Following,
     inventory::{Item, Trust},
     keeping::Keeping,
@@ -31,7 +30,7 @@ pub(super) fn warn_losers(cx: &mut Surroundings, table: &Table, following: &mut 
         let Some(winner) = table.get(&key.0).and_then(Replica::owner) else { continue };
         let inventory = if winner == cx.own { Some(keeping.inventory()) } else { following.get_mut(winner) };
         if let Some(item) = inventory.and_then(|inventory| inventory.get(&key)) {
-            send_towards(cx, loser, &ObjectFrame::Rival { hops: 0, loser, signed: item.signed.clone() });
+            cx.send_towards(loser, &ObjectFrame::Rival { hops: 0, loser, signed: item.signed.clone() });
         }
     }
 }
@@ -40,7 +39,7 @@ pub(super) fn warn_losers(cx: &mut Surroundings, table: &Table, following: &mut 
 pub(super) fn handle(cx: &mut Surroundings, adopter: &mut Adopter, hops: u8, loser: PeerId, signed: Box<SignedRecord>) {
     let (winner, id) = (signed.attestation.author(), signed.record.content.id.clone());
     if loser != cx.own {
-        send_towards(cx, loser, &ObjectFrame::Rival { hops: hops + 1, loser, signed });
+        cx.send_towards(loser, &ObjectFrame::Rival { hops: hops + 1, loser, signed });
     } else if winner != cx.own && adopter.table.get(&id).is_some_and(Replica::is_own) {
         adopter.offer(cx, winner, &mut Item::new(signed, Trust::Unchecked(cx.now), Time::NEVER));
         // Those who saw the losing copy would otherwise inherit it.
