@@ -14,11 +14,11 @@
 mod admin;
 mod config;
 mod http;
-mod keeper;
 mod key;
 mod monitor;
 mod operator;
 mod pages;
+mod persistence;
 mod server;
 mod store;
 

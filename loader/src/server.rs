@@ -19,11 +19,10 @@ use tracing::info;
 use crate::{
     AdminToken, Config, WorldConfig,
     admin::{self, Guard},
-    http,
-    keeper::{Holdings, Keeper},
-    key,
+    http, key,
     monitor::{self, Monitor},
     operator, pages,
+    persistence::{Holdings, Persistence},
     store::{Saved, Store},
 };
 
@@ -64,13 +63,13 @@ impl Loader {
         let lifetime = Lifetime::default();
         let names = config.worlds.iter().map(|entry| entry.world.name.clone()).collect();
         let (store, mut saved) = Store::open(&config.store, names).await;
-        let (mut doors, mut keepers, mut monitors) = (HashMap::new(), HashMap::new(), Vec::new());
+        let (mut doors, mut persisted, mut monitors) = (HashMap::new(), HashMap::new(), Vec::new());
         for entry in config.worlds {
             let name = entry.world.name.clone();
             let saved = saved.remove(&name).unwrap_or_default();
-            let (keeper, monitor) = open_world(entry, saved, &store, &config.ice, loader_key, &lifetime);
-            doors.insert(name.clone(), keeper.door.clone());
-            keepers.insert(name, keeper);
+            let (persistence, monitor) = open_world(entry, saved, &store, &config.ice, loader_key, &lifetime);
+            doors.insert(name.clone(), persistence.door.clone());
+            persisted.insert(name, persistence);
             monitors.push(monitor);
         }
 
@@ -80,7 +79,7 @@ impl Loader {
             token: config.admin_token.or(made_token.clone()).expect("one was given or made"),
         };
         let sockets = nearmesh_signaling::routes(doors, config.max_per_address, lifetime.clone());
-        let app = routes(monitors, keepers, guard).merge(sockets);
+        let app = routes(monitors, persisted, guard).merge(sockets);
         let addresses = AddressLimiter::new(config.max_per_address);
         lifetime.tasks.spawn(http::serve(listener, app, addresses, lifetime.clone()));
         info!(%address, "listening");
@@ -124,7 +123,7 @@ fn open_world(
     ice: &Ice,
     loader_key: [u8; 32],
     lifetime: &Lifetime,
-) -> (Arc<Keeper>, Monitor) {
+) -> (Arc<Persistence>, Monitor) {
     let WorldConfig { world, limits, objects, admission, jwks } = entry;
     let needs_token = admission.is_some();
     info!(world = world.name, size = world.size, method = %world.method, needs_token, "world open");
@@ -142,23 +141,23 @@ fn open_world(
         // So that a wrong URL is in the log before anyone tries to join.
         lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(async move { jwks.refresh().await }));
     }
-    let keeper = Keeper::start(world, needs_token, door, store.clone(), lifetime.clone());
-    lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(sweep(keeper.clone(), monitor.clone())));
-    (keeper, monitor)
+    let persistence = Persistence::start(world, needs_token, door, store.clone(), lifetime.clone());
+    lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(sweep(persistence.clone(), monitor.clone())));
+    (persistence, monitor)
 }
 
-async fn sweep(keeper: Arc<Keeper>, monitor: Monitor) {
+async fn sweep(persistence: Arc<Persistence>, monitor: Monitor) {
     loop {
         tokio::time::sleep(SWEEP_PERIOD).await;
-        keeper.door.sweep();
-        monitor.handle_tick(nearmesh_signaling::now(), keeper.door.counters(), keeper.holdings());
+        persistence.door.sweep();
+        monitor.handle_tick(nearmesh_signaling::now(), persistence.door.counters(), persistence.holdings());
     }
 }
 
 /// No page or redirect names an absolute path, so a proxy can serve all of this under any prefix.
-fn routes(monitors: Vec<Monitor>, keepers: HashMap<String, Arc<Keeper>>, guard: Guard) -> Router {
+fn routes(monitors: Vec<Monitor>, persisted: HashMap<String, Arc<Persistence>>, guard: Guard) -> Router {
     let data = monitor::routes(monitors)
-        .merge(operator::routes(keepers))
+        .merge(operator::routes(persisted))
         .route_layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
         .route_layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .route_layer(from_fn_with_state(guard.clone(), admin::guard_data));

@@ -11,7 +11,7 @@ use super::{
     trouble::Trouble,
     window::{RecentMiss, Ring},
 };
-use crate::keeper::Holdings;
+use crate::persistence::Holdings;
 
 pub(super) struct Frame {
     /// Counts the frames.

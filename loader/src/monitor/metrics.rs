@@ -11,7 +11,7 @@ use prometheus_client::{
 };
 
 use super::frame::Frame;
-use crate::keeper::Holdings;
+use crate::persistence::Holdings;
 
 /// A metric's name, its help, and how to read it.
 type Metric<T> = (&'static str, &'static str, fn(&Frame) -> T);

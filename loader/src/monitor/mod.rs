@@ -32,7 +32,7 @@ use tokio::sync::watch;
 
 pub(crate) use self::routes::routes;
 use self::{frame::Frame, tracker::Tracker};
-use crate::keeper::Holdings;
+use crate::persistence::Holdings;
 
 /// With this many bytes waiting, reports are dropped. Large ones already are at half of it.
 const MAX_BACKLOG: usize = 32 << 20;

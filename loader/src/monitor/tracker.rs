@@ -19,7 +19,7 @@ use super::{
     trouble::troubles,
     window::Window,
 };
-use crate::keeper::Holdings;
+use crate::persistence::Holdings;
 
 /// How far scoring runs behind the present: the longest time between two reports, and as much again for the way here.
 pub(super) const DELAY_SECONDS: f64 = 2.5;

@@ -17,15 +17,15 @@ use axum::{
 use serde::Deserialize;
 
 use self::error::ApiError;
-use crate::keeper::Keeper;
+use crate::persistence::Persistence;
 
 /// Windows tools put it at the start of a UTF-8 file.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-type Keepers = Arc<HashMap<String, Arc<Keeper>>>;
+type Worlds = Arc<HashMap<String, Arc<Persistence>>>;
 
 /// They check no token themselves.
-pub(crate) fn routes(keepers: HashMap<String, Arc<Keeper>>) -> Router {
+pub(crate) fn routes(persisted: HashMap<String, Arc<Persistence>>) -> Router {
     Router::new()
         .route("/api/worlds/{name}/peers", get(people::peers))
         .route("/api/worlds/{name}/peers/{id}", delete(people::kick))
@@ -35,23 +35,23 @@ pub(crate) fn routes(keepers: HashMap<String, Arc<Keeper>>) -> Router {
         .route("/api/worlds/{name}/announcements", post(people::announce))
         .route("/api/worlds/{name}/objects", get(objects::export).put(objects::import))
         .route("/api/worlds/{name}/objects/map", get(objects::map))
-        .with_state(Arc::new(keepers))
+        .with_state(Arc::new(persisted))
 }
 
 /// The world that the path names.
-struct Named(Arc<Keeper>);
+struct Named(Arc<Persistence>);
 
-impl FromRequestParts<Keepers> for Named {
+impl FromRequestParts<Worlds> for Named {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, keepers: &Keepers) -> Result<Self, ApiError> {
+    async fn from_request_parts(parts: &mut Parts, persisted: &Worlds) -> Result<Self, ApiError> {
         #[derive(Deserialize)]
         struct Segments {
             name: String,
         }
-        let Path(Segments { name }) = Path::from_request_parts(parts, keepers).await?;
+        let Path(Segments { name }) = Path::from_request_parts(parts, persisted).await?;
         let missing = || ApiError(StatusCode::NOT_FOUND, format!("there is no world named {name:?}"));
-        keepers.get(&name).cloned().map(Self).ok_or_else(missing)
+        persisted.get(&name).cloned().map(Self).ok_or_else(missing)
     }
 }
 

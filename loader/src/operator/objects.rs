@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 use tracing::info;
 
 use super::{ApiError, Named, lines, read_body};
-use crate::keeper::Failure;
+use crate::persistence::Failure;
 
 const MAX_IMPORT: usize = 1 << 30;
 /// The dashboard gets an even sample of more objects than this.
@@ -28,10 +28,10 @@ pub(super) struct ImportOptions {
     replace: bool,
 }
 
-pub(super) async fn export(Named(keeper): Named) -> Result<impl IntoResponse, ApiError> {
+pub(super) async fn export(Named(persistence): Named) -> Result<impl IntoResponse, ApiError> {
     // An empty answer would pass for a good backup.
-    keeper.store.check_readable()?;
-    let mut objects: Vec<_> = keeper.door.with_lobby(|lobby, _| lobby.objects().objects().cloned().collect());
+    persistence.store.check_readable()?;
+    let mut objects: Vec<_> = persistence.door.with_lobby(|lobby, _| lobby.objects().objects().cloned().collect());
     let text = off_thread(move || {
         objects.sort_unstable_by(|one, other| one.id.cmp(&other.id));
         lines::write(objects.iter().map(AsRef::as_ref))
@@ -41,35 +41,35 @@ pub(super) async fn export(Named(keeper): Named) -> Result<impl IntoResponse, Ap
 }
 
 pub(super) async fn import(
-    Named(keeper): Named,
+    Named(persistence): Named,
     options: Result<Query<ImportOptions>, QueryRejection>,
     body: Body,
 ) -> Result<Json<Value>, ApiError> {
     let body = read_body(body, MAX_IMPORT, "an import").await?;
-    let (Query(ImportOptions { replace }), up) = (options?, keeper.world.up);
-    keeper.store.check_readable()?;
+    let (Query(ImportOptions { replace }), up) = (options?, persistence.world.up);
+    persistence.store.check_readable()?;
     let numbered = off_thread(move || lines::read(&body, up)).await?.map_err(ApiError::bad_request)?;
     let (numbers, objects): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
-    keeper.clone().import(objects, replace).await.map_err(|failure| match failure {
+    persistence.clone().import(objects, replace).await.map_err(|failure| match failure {
         Failure::Refused(ImportError::Invalid(index, problem)) => {
             ApiError::bad_request(format_args!("line {}: {problem}", numbers[index]))
         }
         Failure::Refused(error) => ApiError(StatusCode::CONFLICT, error.to_string()),
         Failure::Store(error) => error.into(),
     })?;
-    info!(world = keeper.world.name, objects = numbers.len(), replace, "imported");
+    info!(world = persistence.world.name, objects = numbers.len(), replace, "imported");
     Ok(Json(json!({ "imported": numbers.len() })))
 }
 
-pub(super) async fn map(Named(keeper): Named) -> Json<Value> {
-    let (total, sample): (_, Vec<_>) = keeper.door.with_lobby(|lobby, _| {
+pub(super) async fn map(Named(persistence): Named) -> Json<Value> {
+    let (total, sample): (_, Vec<_>) = persistence.door.with_lobby(|lobby, _| {
         let objects = lobby.objects().objects();
         let total = objects.len();
         (total, objects.step_by(total.div_ceil(MAX_DRAWN).max(1)).cloned().collect())
     });
     let drawn = sample.iter().map(|object| {
-        let [first, second, _] = keeper.world.to_local(object.position);
-        let ground = [first + keeper.world.origin[0], second + keeper.world.origin[1]];
+        let [first, second, _] = persistence.world.to_local(object.position);
+        let ground = [first + persistence.world.origin[0], second + persistence.world.origin[1]];
         json!({ "id": *object.id, "creator": *object.creator, "ground": ground })
     });
     Json(json!({ "total": total, "objects": drawn.collect::<Value>() }))

@@ -8,7 +8,7 @@ use super::{
     replica::Replica,
     rivals,
 };
-use crate::{PeerId, Refusal, transport::Slot, wire};
+use crate::{PeerId, Refusal, identity::Attestation, transport::Slot, wire};
 
 impl Objects {
     /// A frame that a later release has added is skipped.
@@ -22,6 +22,7 @@ impl Objects {
     }
 
     fn take_frame(&mut self, cx: &mut Surroundings, slot: Slot, frame: ObjectFrame) -> Result<(), Refusal> {
+        let is_barred = |by: &Attestation| cx.presence.contacts().is_barred(by.author());
         match frame {
             ObjectFrame::Follow { audience, .. } | ObjectFrame::SetAudience { audience, .. }
                 if audience.len() > MAX_AUDIENCE =>
@@ -48,6 +49,9 @@ impl Objects {
                     (None, _) => {}
                 }
             }
+            // A barred peer is no contact, so it has no inventory here. These two can still come by way of an accomplice.
+            ObjectFrame::Claim { claim, .. } if is_barred(&claim.attestation) => return Err(Refusal::BannedPeer),
+            ObjectFrame::Rival { signed, .. } if is_barred(&signed.attestation) => return Err(Refusal::BannedPeer),
             ObjectFrame::Claim { hops, claim } => {
                 self.schedule.step_by(cx.now);
                 self.claims.handle(cx, (hops, claim), &self.table, &mut self.checks, self.store.rules().open)?;

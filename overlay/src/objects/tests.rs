@@ -245,7 +245,9 @@ fn a_claim_must_be_signed_fresh_allowed_and_for_the_present_epoch() {
         );
         bench.receive(1, &claim(&ada(), Claim { made_at: CLOCK, ..good.clone() }));
         bench.receive(1, &claim(&ada(), Claim { epoch: 0, ..good.clone() }));
-        assert_eq!((owner(&bench), bench.refusals.forged_object), (Some(own), 2));
+        bench.fixture.act(|presence, net| presence.bar(net, bob().id()));
+        bench.receive(1, &claim(&bob(), good.clone()));
+        assert_eq!((owner(&bench), bench.refusals.forged_object, bench.refusals.banned_peer), (Some(own), 2, 1));
         bench.receive(1, &claim(&ada(), good));
         assert_eq!(owner(&bench), Some(if open { ada().id() } else { own }));
     }

@@ -62,6 +62,10 @@ impl Contacts {
         self.table.swap_remove_index(index).expect("an index holds until the next removal").1
     }
 
+    pub(crate) fn is_barred(&self, id: PeerId) -> bool {
+        self.barred.contains(&id)
+    }
+
     pub(super) fn set_barred(&mut self, id: PeerId, is_barred: bool) {
         _ = if is_barred { self.barred.insert(id) } else { self.barred.remove(&id) };
     }

@@ -49,7 +49,7 @@ pub(crate) enum Failure<E> {
     Store(StoreError),
 }
 
-pub(crate) struct Keeper {
+pub(crate) struct Persistence {
     pub(crate) world: World,
     pub(crate) door: Door,
     pub(crate) store: Store,
@@ -62,11 +62,11 @@ pub(crate) struct Keeper {
     failed_object_writes: AtomicU64,
 }
 
-impl Keeper {
+impl Persistence {
     /// Starts to write the objects that the world's peers save.
     pub(crate) fn start(world: World, needs_token: bool, door: Door, store: Store, lifetime: Lifetime) -> Arc<Self> {
         let (orders_turn, objects_turn, object_writes, failed_object_writes) = Default::default();
-        let keeper = Arc::new(Self {
+        let persistence = Arc::new(Self {
             world,
             door,
             store,
@@ -77,8 +77,8 @@ impl Keeper {
             object_writes,
             failed_object_writes,
         });
-        keeper.lifetime.tasks.spawn(keeper.clone().write_for_peers());
-        keeper
+        persistence.lifetime.tasks.spawn(persistence.clone().write_for_peers());
+        persistence
     }
 
     pub(crate) fn holdings(&self) -> Holdings {
