@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signature([[u8; 32]; 2]);
 
+#[derive(Clone)]
 pub struct SigningKey([u8; 32]);
 
 pub struct VerifyingKey([u8; 32]);
