@@ -11,6 +11,7 @@ use crate::{
     PeerId, Refusal, Time,
     identity::{Attestation, Ticket},
     limits::MAX_POSE,
+    timing::PIGGYBACK_WAIT,
     transport::Slot,
     util::SmallMap,
     wire::{Flag, store::spot_fits},
@@ -21,6 +22,8 @@ pub(super) const MAX_INVENTORY: usize = 2048;
 const MAX_ITEMS: usize = 16_384;
 /// How long to wait before asking a source again that had nothing to give.
 const RETRY_DELAY: Duration = Duration::from_millis(400);
+/// A link can lose its first frames, if one end has opened it anew. The answer waits to be piggybacked.
+const ANSWER_TIMEOUT: Duration = PIGGYBACK_WAIT.saturating_add(Duration::from_secs(1));
 /// An inventory is followed this long for a keeper whose card does not say yet that it is one.
 const FLAG_TIMEOUT: Duration = Duration::from_secs(4);
 
@@ -32,6 +35,8 @@ struct Followed {
     /// The keeper's, for the records that come without one.
     ticket: Option<Box<Ticket>>,
     ask_at: Time,
+    /// Until the source has accepted.
+    repeat_at: Time,
     wanted_until: Time,
 }
 
@@ -65,6 +70,7 @@ impl Following {
             audience: Vec::new(),
             ticket: None,
             ask_at: cx.now,
+            repeat_at: Time::NEVER,
             wanted_until: cx.now,
         };
         let followed = self.keepers.get_or_insert_with(keeper, new);
@@ -105,7 +111,8 @@ impl Following {
     ) -> Result<Option<(PeerId, ItemKey)>, Refusal> {
         let keeper = match &frame {
             &ObjectFrame::Motion { keeper, .. } | &ObjectFrame::Forget { keeper, .. } => keeper,
-            &ObjectFrame::Record { keeper, .. } | &ObjectFrame::Unavailable(keeper) => keeper,
+            &ObjectFrame::Record { keeper, .. } => keeper,
+            &ObjectFrame::Accepted(keeper) | &ObjectFrame::Unavailable(keeper) => keeper,
             _ => return Ok(None),
         };
         let Some(followed) = self.keepers.get_mut(&keeper).filter(|followed| followed.source == Some(slot)) else {
@@ -138,6 +145,7 @@ impl Following {
                 return Ok(inventory.put_motion(serial, motion).map(|key| (keeper, key)));
             }
             ObjectFrame::Forget { serial, .. } => inventory.retain(cx.now, &mut |item| item.serial() != serial),
+            ObjectFrame::Accepted(_) => followed.repeat_at = Time::NEVER,
             ObjectFrame::Unavailable(_) => {
                 (followed.source, followed.ask_at) = (None, cx.now + RETRY_DELAY);
                 inventory.doubt(cx.now);
@@ -164,9 +172,10 @@ impl Followed {
         let upstream = cx.presence.contacts().find(keeper).and_then(|contact| contact.upstream());
         let source = cx.if_capable(upstream);
         let audience = self.inventory.audience(cx.own);
-        if source != self.source && cx.now >= self.ask_at {
+        let is_unanswered = source.is_some() && cx.now >= self.repeat_at;
+        if (source != self.source || is_unanswered) && cx.now >= self.ask_at {
             self.tell_source(cx, &ObjectFrame::Unfollow(keeper));
-            self.source = source;
+            (self.source, self.repeat_at) = (source, cx.now + ANSWER_TIMEOUT);
             self.tell_source(cx, &ObjectFrame::Follow { keeper, audience: audience.clone() });
             self.inventory.doubt(cx.now);
         } else if audience != self.audience {

@@ -32,10 +32,11 @@ impl Objects {
             ObjectFrame::Follow { keeper, audience } => {
                 let inventory =
                     if keeper == cx.own { Some(self.keeping.inventory()) } else { self.following.want(cx, keeper) };
-                match inventory {
-                    Some(inventory) => inventory.add_follower(slot, audience),
-                    None => _ = cx.send(slot, &ObjectFrame::Unavailable(keeper)),
-                }
+                let is_accepted = inventory.map(|inventory| inventory.add_follower(slot, audience)).is_some();
+                cx.send(
+                    slot,
+                    &if is_accepted { ObjectFrame::Accepted(keeper) } else { ObjectFrame::Unavailable(keeper) },
+                );
                 self.following.note_followers(cx, keeper);
             }
             ObjectFrame::SetAudience { keeper, .. } | ObjectFrame::Unfollow(keeper) => {

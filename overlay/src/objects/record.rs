@@ -52,6 +52,8 @@ pub(super) enum ObjectFrame {
         keeper: PeerId,
         serial: u32,
     },
+    /// Answers a `Follow`.
+    Accepted(PeerId),
     /// On its way up the owner's feed.
     Claim {
         hops: u8,

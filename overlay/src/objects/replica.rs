@@ -95,6 +95,11 @@ impl Replica {
         self.version.epoch
     }
 
+    /// False if only the store has told of it.
+    pub(super) fn has_had_owner(&self) -> bool {
+        self.version != Version::default()
+    }
+
     pub(super) fn custody(&self) -> &Custody {
         &self.custody
     }
@@ -186,7 +191,7 @@ impl Replica {
 
     /// Takes an object that has no owner. One that only the store has known starts at epoch 0, which any other outranks.
     pub(super) fn inherit(&mut self, now: Time, own: PeerId) {
-        self.take(now, own, self.version.epoch + u64::from(self.version != Version::default()));
+        self.take(now, own, self.version.epoch + u64::from(self.has_had_owner()));
     }
 
     /// An owner that uses an object leaves epoch 0, so that a newcomer who has not heard of it yet cannot displace it.

@@ -36,7 +36,9 @@ pub(super) struct Succession {
     has_had_links: bool,
     /// When a keeper fell silent along with everyone else, if nobody has been heard since.
     cut_off_at: Option<Time>,
+    /// After an arrival or a jump, and after a break.
     settled_at: Time,
+    recovered_at: Time,
 }
 
 impl Succession {
@@ -46,12 +48,16 @@ impl Succession {
         let spoken = links.iter().filter(|(_, link)| link.has_spoken());
         let heard_at = spoken.map(|(_, link)| link.heard_at()).fold(cx.session.heard_at(), Time::max);
         let is_back = self.cut_off_at.take_if(|since| heard_at > *since).is_some_and(|since| now - since > PAUSE);
-        let is_steady = self.last.is_some_and(|(at, spot)| now - at < PAUSE && cx.view.sees(spot, false));
+        let is_break = is_back || self.last.is_some_and(|(at, _)| now - at >= PAUSE);
+        let is_arrival = self.last.is_none_or(|(_, spot)| !cx.view.sees(spot, false));
+        if is_break {
+            self.recovered_at = now + SETTLING_TIME;
+        }
         // The loader names others in its welcome, and the peer dials them at once.
         self.has_had_links |= links.len() > 0;
         if !self.has_had_links && self.last.is_some() {
             self.settled_at = self.settled_at.min(now);
-        } else if is_back || !is_steady {
+        } else if is_break || is_arrival {
             self.settled_at = now + SETTLING_TIME;
         }
         self.last = Some((now, cx.view.at()));
@@ -75,8 +81,12 @@ impl Succession {
         let (&Custody::Nobody(orphaned_at), Some(entered_at)) = (replica.custody(), replica.entered_at()) else {
             return false;
         };
-        let first_turn = orphaned_at.max(entered_at).max(self.settled_at)
-            + if replica.epoch() == 0 && replica.content().persistent { STORED_WAIT } else { Duration::ZERO };
+        let since = orphaned_at.max(entered_at);
+        let first_turn = if replica.has_had_owner() {
+            since.max(self.recovered_at)
+        } else {
+            since.max(self.settled_at) + STORED_WAIT
+        };
         if cx.now < first_turn || self.is_cut_off(cx.now) {
             return false;
         }

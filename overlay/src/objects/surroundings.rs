@@ -74,7 +74,11 @@ impl<'a> Surroundings<'a> {
     /// Sends a frame unless the link has closed. Returns about what that costs, in bytes.
     pub(super) fn send(&mut self, slot: Slot, frame: &ObjectFrame) -> usize {
         let Some(slot) = self.transport.links().still_held(slot) else { return 0 };
-        let urgency = if matches!(frame, ObjectFrame::Unfollow(_)) { Urgency::Piggyback } else { Urgency::Soon };
+        let urgency = if matches!(frame, ObjectFrame::Unfollow(_) | ObjectFrame::Accepted(_)) {
+            Urgency::Piggyback
+        } else {
+            Urgency::Soon
+        };
         let (bytes, is_first) = (wire::encode(frame), !self.transport.links()[slot].queue().has_control());
         let cost = bytes.len() + if is_first { PACKET_OVERHEAD } else { 0 };
         self.transport.send_extension(self.now, slot, LinkExtension::Objects(bytes.into()), urgency);

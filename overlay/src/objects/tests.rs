@@ -273,6 +273,7 @@ fn frames_keep_their_bytes() {
         ("+Record", round_trip(signed(&ada(), endorsed))),
         ("+Motion", round_trip(ObjectFrame::Motion { keeper: ADA, serial: 7, motion })),
         ("+Forget", round_trip(ObjectFrame::Forget { keeper: ADA, serial: 7 })),
+        ("+Accepted", round_trip(ObjectFrame::Accepted(ADA))),
         ("+Claim", round_trip(claim(&bob(), Claim { owner: ADA, id: id(), epoch: 300, made_at: CLOCK }))),
         ("+Rival", round_trip(ObjectFrame::Rival { hops: 1, loser: ADA, signed: rival })),
         ("+Watch", round_trip(ToStore::Watch(Area { least: [1, 2], greatest: [3, 4] }))),

@@ -229,3 +229,15 @@ fn of_two_copies_that_a_split_has_carried_apart_one_remains() {
     assert_eq!((scene.seen(0, "ball"), scene.seen(1, "ball")), (None, None));
     assert_eq!((scene.seen(3, "ball"), scene.agreed_owner(&[2], "ball")), (None, Some(2)));
 }
+
+#[test]
+fn a_newcomer_that_has_seen_the_owner_inherits_within_a_second_of_its_goodbye() {
+    for new in [thing("ball", 50.0), note("ball", 50.0)] {
+        let mut scene = Scene::new(row(&[50.0], 1));
+        scene.create(0, new).unwrap();
+        let newcomer = scene.join(52.0);
+        scene.wait_for_owner(&[newcomer], "ball", 0);
+        scene.simulation.inject(Fault::QuitPeer(0));
+        scene.wait(ms(1000), |scene| scene.agreed_owner(&[newcomer], "ball") == Some(newcomer));
+    }
+}
