@@ -25,7 +25,8 @@ pub(crate) fn lobby(world: World, key: u8, open: bool) -> Lobby {
 
 /// Each peer's subject is its index.
 pub(crate) fn join(rig: &mut Rig<Tamperer>) {
-    rig.join(Settings { token: Some(rig.peers().len().to_string()), ..Settings::default() });
+    let token = Some(rig.peers().len().to_string());
+    rig.join(Settings { token, ..Settings::default() });
 }
 
 #[derive(Arbitrary)]
