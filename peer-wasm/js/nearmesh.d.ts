@@ -14,6 +14,9 @@ export type Place = { x: number; y: number; z?: number } | { x: number; y?: numb
  */
 export type Data = string | number | boolean | null | object;
 
+/** What may be sent where a `T` is read: any `Data` if no type was given. */
+export type Outgoing<T> = unknown extends T ? Data : T;
+
 /** What a saturated peer does with waiting position updates: nothing, DPMess, or keep each avatar's newest. */
 export type Shedding = "off" | "dpmess" | "latest";
 
@@ -27,7 +30,7 @@ export interface IceServer {
   credential?: string;
 }
 
-export interface JoinOptions {
+export interface JoinOptions<State = any> {
   /** The loader's `http:` or `https:` URL. It may have a path, and one that starts with `/` or `.` is the page's. */
   server: string | URL;
   /** The world's name. Default "main". */
@@ -37,7 +40,7 @@ export interface JoinOptions {
   /** The radius of the area of interest, in metres. By default the world's. */
   aoi?: number;
   /** The avatar's first state. */
-  state?: Data;
+  state?: Outgoing<State>;
   /**
    * The JWT that your application issued, for a world that asks for one.
    * A function is called to join, and again whenever the loader no longer takes the last token.
@@ -80,7 +83,7 @@ export interface World {
 }
 
 /** A snapshot of another avatar. Its owner is a stranger, who chooses its position, pose and state. */
-export interface Avatar {
+export interface Avatar<State = any> {
   id: string;
   position: Position;
   /** Whether its updates come over a direct link, rather than through relays. */
@@ -93,30 +96,30 @@ export interface Avatar {
   /** The bytes that came with its newest move, if any. */
   pose: Uint8Array;
   /** `undefined` until it has arrived, which an "update" announces. The same object until it changes. */
-  state: any;
+  state: State | undefined;
   /** The subject of the token that admitted it, once that has arrived. */
   subject: string | undefined;
   /** The claims of that token which the world's `jwt_claims` lists. They arrive with the subject, signed by the loader. */
   claims?: Readonly<Record<string, unknown>>;
 }
 
-export interface Message {
+export interface Message<Payload = any> {
   /** The sender's id, which cannot be forged. */
   from: string;
   /** The subject of the token that admitted the sender, if it has one. It cannot be forged either. */
   subject?: string;
-  data: any;
+  data: Payload;
 }
 
 /** What each event's listeners are given. */
-export interface Events {
+export interface Events<State = any, Payload = any> {
   /** An avatar came into the area of interest. */
-  enter: Avatar;
+  enter: Avatar<State>;
   /** A nearby avatar's position, pose, state or subject changed. */
-  update: Avatar;
+  update: Avatar<State>;
   /** An avatar left the area of interest or the world. */
-  exit: Avatar;
-  message: Message;
+  exit: Avatar<State>;
+  message: Message<Payload>;
   status: Status;
   /**
    * Trouble after joining: the loader will not let the peer back in, or a function among its options failed. The peer
@@ -143,6 +146,16 @@ export interface BroadcastOptions extends SendOptions {
   to?: Iterable<string>;
 }
 
+/** Messages under one name, apart from the peer's "message" event and from other topics. */
+export interface Topic<Payload = any> {
+  /** As the peer's `send`. Rejects with "unsupported" if the receiver's release has no topics. */
+  send(id: string, data: Outgoing<Payload>, options?: SendOptions): Promise<void>;
+  /** As the peer's `broadcast`. */
+  broadcast(data: Outgoing<Payload>, options?: BroadcastOptions): Promise<{ delivered: string[]; failed: string[] }>;
+  /** Returns the function that unsubscribes. A message for a topic with no listener is dropped. */
+  on(name: "message", listener: (message: Message<Payload>) => void): () => void;
+}
+
 /** A peer that is connected to the loader, anywhere in the world. */
 export interface Member {
   id: string;
@@ -152,12 +165,12 @@ export interface Member {
 }
 
 /** A snapshot of a thing in the world. Whoever owns it chooses its position, pose and state. */
-export interface SharedObject {
+export interface SharedObject<State = any> {
   id: string;
   position: Position;
   pose: Uint8Array;
   /** `undefined` if it has none. The same object until it changes. */
-  state: any;
+  state: State | undefined;
   /** The id of the one peer that may change it. `undefined` for the moment between two owners. */
   owner: string | undefined;
   /** The subject of the peer that created it, or else that peer's id. Empty if the operator did. */
@@ -169,16 +182,16 @@ export interface SharedObject {
 }
 
 /** What to change in an object. What is left out stays. */
-export interface ObjectChange {
+export interface ObjectChange<State = any> {
   position?: Place;
   /** Up to 64 bytes that travel with the position. */
   pose?: ArrayBufferView | ArrayBuffer;
   /** Up to 4 KiB, for what changes rarely. */
-  state?: Data;
+  state?: Outgoing<State>;
   locked?: boolean;
 }
 
-export interface NewObject extends ObjectChange {
+export interface NewObject<State = any> extends ObjectChange<State> {
   /** Up to 128 bytes. By default a random one. */
   id?: string;
   position: Place;
@@ -187,22 +200,22 @@ export interface NewObject extends ObjectChange {
 }
 
 /** The objects around a peer. Each is seen by those near it, and changed by one owner at a time. */
-export interface Objects {
+export interface Objects<State = any> {
   /** Those in the area of interest. With `smooth`, each that another peer owns glides towards its newest position. */
-  nearby(options?: { smooth?: boolean }): SharedObject[];
+  nearby(options?: { smooth?: boolean }): SharedObject<State>[];
   /** One that is nearby, or that this peer owns. */
-  get(id: string): SharedObject | undefined;
+  get(id: string): SharedObject<State> | undefined;
   /** As for avatars. "update" also comes for a new owner and for this peer's own changes, and "exit" for a removal. */
-  on(name: "enter" | "update" | "exit", listener: (object: SharedObject) => void): () => void;
+  on(name: "enter" | "update" | "exit", listener: (object: SharedObject<State>) => void): () => void;
   /**
    * Creates an object that this peer owns, or resolves to the one that has that id already.
    * A persistent one is on disk by then.
    */
-  create(object: NewObject): Promise<SharedObject>;
+  create(object: NewObject<State>): Promise<SharedObject<State>>;
   /** Makes this peer its owner. With `locked` it is locked at once, so that of several who try only one succeeds. */
-  claim(id: string, options?: { locked?: boolean }): Promise<SharedObject>;
+  claim(id: string, options?: { locked?: boolean }): Promise<SharedObject<State>>;
   /** For its owner only. Fine to call every frame: at most 20 changes a second are sent, and always the last. */
-  update(id: string, change: ObjectChange): void;
+  update(id: string, change: ObjectChange<State>): void;
   /** Resolves once the newest version of an own, persistent object is on disk. */
   save(id: string): Promise<void>;
   /** Removes it for everyone, unless another peer has locked it. A persistent one is off the disk by then. */
@@ -297,8 +310,8 @@ export class NearmeshError extends Error {
     | ("not-persistent" | "no-answer" | "store-failed" | "overruled");
 }
 
-/** An avatar in a world. */
-export interface Peer {
+/** An avatar in a world. The type arguments are those of `join`. */
+export interface Peer<State = any, Payload = any, ObjectState = any> {
   readonly id: string;
   readonly world: World;
   readonly position: Position;
@@ -307,30 +320,34 @@ export interface Peer {
   /** The subject of the token that admitted it. */
   readonly subject: string | undefined;
   /** Its own state, as neighbours get it. The same object until `setState`. */
-  readonly state: any;
+  readonly state: State | undefined;
   /** The STUN and TURN servers that new links use: the application's, then the loader's, less any that the browser rejects. */
   readonly iceServers: { urls: string[]; username: string; credential: string }[];
-  readonly objects: Objects;
+  readonly objects: Objects<ObjectState>;
   /** Fine to call every frame: at most 20 moves a second are sent. `pose` is up to 64 bytes. Throws outside the world. */
   move(position: Place, pose?: ArrayBufferView | ArrayBuffer): void;
   /** The avatars in the area of interest. With `smooth`, each glides towards its newest position. */
-  nearby(options?: { smooth?: boolean }): Avatar[];
+  nearby(options?: { smooth?: boolean }): Avatar<State>[];
   /** One of them. */
-  get(id: string): Avatar | undefined;
+  get(id: string): Avatar<State> | undefined;
   /** Returns the function that unsubscribes. Subscribe straight after `join`: earlier events are not replayed. */
-  on<Name extends keyof Events>(name: Name, listener: (value: Events[Name]) => void): () => void;
+  on<Name extends keyof Events>(name: Name, listener: (value: Events<State, Payload>[Name]) => void): () => void;
   /** Changes the radius of the area of interest, up to `world.maxAoi`. */
   setAoi(radius: number): void;
   /** Replaces the avatar's state, of up to 4 KiB. Neighbours get the newest value. */
-  setState(state: Data): void;
+  setState(state: Outgoing<State>): void;
   setShedding(policy: Shedding): void;
   /**
    * Sends up to 1 MiB, in order and exactly once, to a nearby avatar or in answer to a message from further away.
    * Resolves when it has arrived, or says why not. With `far`, it reaches anyone in a world with a `directory`.
    */
-  send(id: string, data: Data, options?: SendOptions & { far?: boolean }): Promise<void>;
+  send(id: string, data: Outgoing<Payload>, options?: SendOptions & { far?: boolean }): Promise<void>;
   /** Sends to everyone who is nearby now. Resolves to lists of their ids. */
-  broadcast(data: Data, options?: BroadcastOptions): Promise<{ delivered: string[]; failed: string[] }>;
+  broadcast(data: Outgoing<Payload>, options?: BroadcastOptions): Promise<{ delivered: string[]; failed: string[] }>;
+  /** The messages under one name, for a library that must not mix its own with the application's. */
+  topic<TopicPayload = any>(name: string): Topic<TopicPayload>;
+  /** Sets kbit/s of `maxUpload` aside for traffic beside the overlay. It replaces the last reservation, and 0 ends it. */
+  reserveUpload(kbps: number): void;
   /**
    * Who is connected, this peer included, in a world with a `directory`. A page is in order of id and holds at most 1000.
    * For the next, give its last id as `after`.
@@ -350,5 +367,13 @@ export interface Peer {
   leave(): Promise<void>;
 }
 
+/**
+ * Joins a world, with types for the avatars' state, the messages and the objects' state.
+ * They hold this program to them, and check nothing that another peer sends.
+ */
+export function join<State = any, Payload = any, ObjectState = any>(
+  options: JoinOptions<NoInfer<State>>,
+): Promise<Peer<State, Payload, ObjectState>>;
+// `ReturnType<typeof join>` reads the last signature, and would get `unknown` for each type from the one above.
 /** Joins a world. Several peers can live in one page. */
 export function join(options: JoinOptions): Promise<Peer>;

@@ -43,7 +43,7 @@ function unlessAborted(signal, work) {
   });
 }
 
-/** @type {typeof api.join} */
+/** @type {(options: api.JoinOptions) => Promise<api.Peer>} */
 export async function join(options) {
   const settings = checkJoinOptions(options);
   const { signal, firstToken, firstIceServers } = settings;
