@@ -1,4 +1,6 @@
+import babelParser from "@babel/eslint-parser";
 import js from "@eslint/js";
+import reactHooks from "eslint-plugin-react-hooks";
 import globals from "globals";
 
 export default [
@@ -15,6 +17,25 @@ export default [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
       ],
+    },
+  },
+  {
+    // typescript-eslint does not run on TypeScript 7, so Babel parses these, and `tsc` finds unknown and unused names.
+    files: ["**/*.{ts,tsx}"],
+    ignores: ["**/*.d.ts"],
+    languageOptions: {
+      parser: babelParser,
+      parserOptions: { requireConfigFile: false, babelOptions: { parserOpts: { plugins: ["typescript", "jsx"] } } },
+    },
+    rules: { "no-undef": "off", "no-unused-vars": "off" },
+  },
+  {
+    files: ["**/*.tsx", "examples/venue/**/*.ts", "peer-wasm/js/react/*.js"],
+    plugins: { "react-hooks": reactHooks },
+    rules: {
+      "react-hooks/rules-of-hooks": "error",
+      "react-hooks/exhaustive-deps": "error",
+      "no-restricted-syntax": ["error", "JSXAttribute[name.name='dangerouslySetInnerHTML']"],
     },
   },
   {
