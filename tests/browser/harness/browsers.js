@@ -21,10 +21,11 @@ const chromiumPath = () => findProgram("CHROMIUM", ["chromium", "chromium-browse
  * Headless Chromium, as a Playwright browser context made with `options`. Its ICE and mDNS settings are the defaults.
  * `wrap` turns its path into that of a program to start in its place.
  */
-export async function launchChromium(t, { args = [], ignoreDefaultArgs, wrap = (path) => path, ...options } = {}) {
+export async function launchChromium(t, { args = [], env, ignoreDefaultArgs, wrap = (path) => path, ...options } = {}) {
   const browser = await chromium.launch({
     executablePath: await wrap(chromiumPath()),
     args: [...QUIET, "--disable-gpu", ...args],
+    env,
     ignoreDefaultArgs,
   });
   t.after(() => browser.close());
@@ -54,12 +55,13 @@ export async function launchHeadedChromium(t) {
   return browser;
 }
 
-/** Headless Firefox, as a Puppeteer browser. */
-export async function launchFirefox(t) {
+/** Headless Firefox, as a Puppeteer browser launched with `options`. `wrap` is as for Chromium. */
+export async function launchFirefox(t, { wrap = (path) => path, ...options } = {}) {
   const browser = await puppeteer.launch({
     browser: "firefox",
-    executablePath: findProgram("FIREFOX", ["firefox-esr", "firefox"]),
+    executablePath: await wrap(findProgram("FIREFOX", ["firefox-esr", "firefox"])),
     timeout: 90_000,
+    ...options,
   });
   t.after(() => browser.close());
   return browser;
