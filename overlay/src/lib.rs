@@ -48,8 +48,8 @@ pub(crate) use api::Refusal;
 pub use api::{
     Action, Avatar, Axis, BlockError, BlockTarget, Budgets, Channel, ContactInsight, Delivery, DirectoryError, Event,
     IceServer, Insight, JoinError, LinkId, LinkInsight, LinkPurpose, LookupId, Mechanisms, Member, MessageId, Method,
-    MoveError, PeerId, PeerKind, Position, Refusals, RegionInsight, RouteKind, SendError, Sending, Settings, Shedding,
-    StateError, Stats, Status, Time, World, WorldError,
+    MoveError, MoveTime, PeerId, PeerKind, Position, Refusals, RegionInsight, RouteKind, SendError, Sending, Settings,
+    Shedding, StateError, Stats, Status, Time, World, WorldError,
 };
 pub use api::{NewObject, Object, ObjectChange, ObjectError, ObjectEvent, ObjectLimit, ObjectRequest, Unsaved};
 pub use peer::Peer;

@@ -12,7 +12,8 @@ pub const MAX_POSE: usize = 64;
 pub const MAX_STATE: usize = 4 * 1024;
 /// The longest id of an object, in bytes.
 pub const MAX_OBJECT_ID: usize = 128;
-
+/// The longest name of a topic, in bytes.
+pub const MAX_TOPIC: usize = 64;
 /// The largest message, in bytes.
 pub const MAX_MESSAGE: usize = 1024 * 1024;
 /// The longest side of a world, and the greatest height above or below its origin, in metres.

@@ -126,6 +126,12 @@ pub enum SendError {
     /// The peer has left the world. Join again.
     #[error("this peer has left the world")]
     Closed,
+    /// The avatar runs a release that has no topics. Send it a plain message.
+    #[error("that avatar's release has no topics")]
+    NoTopics,
+    /// The topic's name is empty or too long.
+    #[error("a topic's name must have 1 to {max} bytes", max = limits::MAX_TOPIC)]
+    BadTopic,
 }
 
 /// A length in a message, to the micrometre. The formatter of `f64` would add 8 KB to a browser's download.

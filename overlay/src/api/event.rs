@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
-use crate::{DirectoryError, JoinError, LookupId, Member, PeerId, Position, SendError};
+use crate::{DirectoryError, JoinError, LookupId, Member, MoveTime, PeerId, Position, SendError};
 
 /// Another avatar, as this peer knows it.
 #[derive(Debug, Clone, PartialEq)]
@@ -18,6 +18,8 @@ pub struct Avatar {
     pub direct: bool,
     /// How long ago the position was last confirmed, counting its wait in this peer's inbox but not time on the wire.
     pub age: Duration,
+    /// When it was at that position. Only a walking avatar of this release says so, and only over a link to it.
+    pub moved_at: Option<MoveTime>,
     /// The bytes that came with its newest move.
     pub pose: Vec<u8>,
     /// Its state, once that has arrived.
@@ -32,7 +34,8 @@ impl Avatar {
     /// One that was confirmed just now, with no pose, state or subject.
     #[doc(hidden)]
     pub fn new(id: PeerId, position: Position, direct: bool) -> Self {
-        Self { id, position, direct, age: Duration::ZERO, pose: Vec::new(), state: None, subject: None, claims: None }
+        let (age, moved_at, pose, state, subject, claims) = Default::default();
+        Self { id, position, direct, age, moved_at, pose, state, subject, claims }
     }
 }
 

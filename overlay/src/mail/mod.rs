@@ -22,6 +22,7 @@ mod senders;
 mod sending;
 #[cfg(test)]
 mod tests;
+mod topics;
 
 use std::{sync::Arc, time::Duration};
 
@@ -39,6 +40,7 @@ use self::{
     replay::ReplayGuard,
     scheduler::{Job, Scheduler},
     senders::Senders,
+    topics::HeldMessages,
 };
 use crate::{
     Delivery, MessageId, PeerId, SendError, StateError, Time,
@@ -105,6 +107,7 @@ pub(crate) struct Mail {
     far: FarPeers,
     privacy: Privacy,
     multicasts: Multicasts,
+    held: HeldMessages,
     seed: u64,
     sweep_at: Time,
     closed: bool,
@@ -124,6 +127,7 @@ impl Mail {
             senders: Senders::default(),
             far: FarPeers::new(),
             multicasts: Multicasts::default(),
+            held: HeldMessages::default(),
             privacy: Privacy::default(),
             seed,
             sweep_at: Time::NEVER,
@@ -212,7 +216,7 @@ impl Mail {
     ) -> Result<MessageId, SendError> {
         self.check_message(&data)?;
         let id = self.outbox.push(now, to, data, delivery)?;
-        self.scheduler.add(now, to, if delivery == Delivery::Reliable { Job::Stream } else { Job::Datagram });
+        self.scheduler.add(now, to, Job::of(delivery));
         Ok(id)
     }
 
@@ -273,6 +277,7 @@ impl Mail {
                 self.far.sweep(now),
                 self.privacy.sweep(now),
                 self.multicasts.sweep(now),
+                self.holds_messages(),
             ];
             self.sweep_at = if remains.contains(&true) { now + SWEEP_INTERVAL } else { Time::NEVER };
         }
@@ -285,6 +290,7 @@ impl Mail {
     /// Fails every send that has no outcome yet. Events can still be polled.
     pub(crate) fn close(&mut self) {
         self.abandon_multicasts(&SendError::Closed);
+        self.abandon_held(&SendError::Closed);
         self.outbox.abandon_all(&SendError::Closed, &mut self.mailbox);
         *self = Self { mailbox: std::mem::take(&mut self.mailbox), closed: true, ..Self::new(self.seed) };
     }

@@ -96,6 +96,12 @@ impl Outbox {
         }
         let message = self.backlog.admit(data)?;
         let id = message.id;
+        self.queue(now, to, message, delivery);
+        Ok(id)
+    }
+
+    /// For a message that has been admitted.
+    pub(super) fn queue(&mut self, now: Time, to: PeerId, message: OutgoingMessage, delivery: Delivery) {
         let due_at = if delivery == Delivery::Reliable {
             let stream = self.streams.get_or_insert_with(to, || SendStream::new(now));
             stream.push(now, message);
@@ -106,7 +112,6 @@ impl Outbox {
             queue[0].stale_at()
         };
         self.due_at = self.due_at.min(due_at);
-        Ok(id)
     }
 
     /// Numbers a message that waits elsewhere, and counts it until [`Self::settle`].

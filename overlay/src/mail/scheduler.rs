@@ -8,7 +8,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use crate::{PeerId, Time};
+use crate::{Delivery, PeerId, Time};
 
 /// How soon a deferred job is tried again. It doubles while nothing at all can be sent.
 const RETRY_DELAY: Duration = Duration::from_millis(20);
@@ -38,6 +38,13 @@ pub(super) enum Job {
     Profile {
         asked: u32,
     },
+}
+
+impl Job {
+    /// That of sending a message.
+    pub(super) fn of(delivery: Delivery) -> Self {
+        if delivery == Delivery::Reliable { Self::Stream } else { Self::Datagram }
+    }
 }
 
 impl Job {

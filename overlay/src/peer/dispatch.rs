@@ -97,7 +97,7 @@ impl Peer {
         let (from, has_feeds) = (self.transport.links()[slot].peer(), self.presence.policy().has_feeds);
         let (presence, mut net) = self.presence();
         match message {
-            Incoming::Update(entry) if has_feeds && entry.kind == EntryKind::Feed => {
+            Incoming::Update(entry) if has_feeds && entry.kind.is_feed() => {
                 presence.handle_update(&mut net, slot, entry);
             }
             Incoming::Update(Entry { card, kind: EntryKind::Pushed(attachment), .. }) if !has_feeds => {
@@ -129,6 +129,7 @@ impl Peer {
     pub(super) fn flush(&mut self) {
         self.serve_objects();
         self.send_multicasts();
+        self.release_messages();
         loop {
             self.transport.flush(self.now, self.presence.own().dated_card(), &mut self.rng);
             if self.transport.has_actions() || !self.mail.may_have_parcel(self.now) || !self.send_parcel() {

@@ -16,10 +16,22 @@ impl Peer {
     /// One [`Event::Sent`](crate::Event::Sent) follows.
     pub fn send(&mut self, now: Time, to: PeerId, data: Arc<[u8]>, delivery: Delivery) -> Result<MessageId, SendError> {
         let _span = self.begin(now);
-        if !self.liveness.is_closed() && self.nearby_contact(to).is_none() && !self.mail.has_heard_from(to) {
-            return Err(SendError::NotNearby);
-        }
+        self.check_receiver(to)?;
         self.mail.send(self.now, to, data, delivery)
+    }
+
+    /// Like [`Self::send`], for a message that only a peer with [`Capabilities::TOPICS`] may get.
+    pub fn send_on_topic(
+        &mut self,
+        now: Time,
+        to: PeerId,
+        data: Arc<[u8]>,
+        delivery: Delivery,
+    ) -> Result<MessageId, SendError> {
+        let _span = self.begin(now);
+        self.check_receiver(to)?;
+        let (mail, cx) = self.mail_and_surroundings();
+        mail.send_on_topic(&cx, to, data, delivery)
     }
 
     /// Like [`Self::send`], for any member: where the overlay has no route to it, the loader carries the message, and
@@ -48,8 +60,20 @@ impl Peer {
     /// the rest gets a single message. One [`Event::Sent`] follows for each message that is `Ok`.
     pub fn multicast(&mut self, now: Time, data: Arc<[u8]>, delivery: Delivery) -> Result<Vec<Sending>, SendError> {
         let _span = self.begin(now);
-        let (mail, mut cx) = self.multicasting();
-        mail.multicast(&mut cx, data, delivery)
+        let (mail, mut cx) = self.mail_and_surroundings();
+        mail.multicast(&mut cx, data, delivery, false)
+    }
+
+    /// The same, for a message that only peers with [`Capabilities::TOPICS`] may get.
+    pub fn multicast_on_topic(
+        &mut self,
+        now: Time,
+        data: Arc<[u8]>,
+        delivery: Delivery,
+    ) -> Result<Vec<Sending>, SendError> {
+        let _span = self.begin(now);
+        let (mail, mut cx) = self.mail_and_surroundings();
+        mail.multicast(&mut cx, data, delivery, true)
     }
 
     /// What a contact can do beyond the first release, as it has signed. If that is not known yet, the contact is asked.
@@ -84,7 +108,7 @@ impl Peer {
 
     #[inline(never)]
     pub(super) fn receive_multicast(&mut self, slot: Slot, bytes: &[u8]) {
-        let (mail, mut cx) = self.multicasting();
+        let (mail, mut cx) = self.mail_and_surroundings();
         let result = mail.handle_multicast(&mut cx, slot, bytes);
         if let Some(Some((root, notice))) = self.refusals.check(result) {
             let (presence, mut net) = self.presence();
@@ -94,16 +118,28 @@ impl Peer {
 
     pub(super) fn send_multicasts(&mut self) {
         while let Some(news) = self.presence.poll_tree_news() {
-            let (mail, mut cx) = self.multicasting();
+            let (mail, mut cx) = self.mail_and_surroundings();
             mail.handle_tree_news(&mut cx, news);
         }
         if self.mail.has_waiting_multicasts() {
-            let (mail, mut cx) = self.multicasting();
+            let (mail, mut cx) = self.mail_and_surroundings();
             mail.send_waiting_multicasts(&mut cx);
         }
     }
 
-    fn multicasting(&mut self) -> (&mut Mail, Surroundings<'_>) {
+    pub(super) fn release_messages(&mut self) {
+        if self.mail.holds_messages() {
+            let (mail, cx) = self.mail_and_surroundings();
+            mail.release_messages(&cx);
+        }
+    }
+
+    fn check_receiver(&self, to: PeerId) -> Result<(), SendError> {
+        let is_known = self.nearby_contact(to).is_some() || self.mail.has_heard_from(to);
+        if is_known || self.liveness.is_closed() { Ok(()) } else { Err(SendError::NotNearby) }
+    }
+
+    fn mail_and_surroundings(&mut self) -> (&mut Mail, Surroundings<'_>) {
         let (now, clock) = (self.now, self.clock());
         let Self { mail, identity, presence, transport, refusals, .. } = self;
         (mail, Surroundings { now, clock, identity, presence, transport, refusals })

@@ -15,7 +15,7 @@ impl Peer {
         if pose.len() > MAX_POSE {
             return Err(MoveError::PoseTooLarge(pose.len()));
         }
-        if self.presence.move_to(position, pose) {
+        if self.presence.move_to(now, position, pose) {
             self.handle_move(now);
         }
         Ok(())
@@ -35,6 +35,13 @@ impl Peer {
     pub fn set_token(&mut self, now: Time, token: String) {
         let _span = self.begin(now);
         self.session.set_token(self.now, token);
+    }
+
+    /// Leaves this much of the upload budget to other traffic, in place of what was reserved before. The overlay keeps
+    /// [`Budgets::LEAST`](crate::Budgets::LEAST).
+    pub fn reserve_upload(&mut self, now: Time, kbps: f64) {
+        let _span = self.begin(now);
+        self.transport.reserve_upload(self.now, kbps);
     }
 
     /// Changes the shedding policy.

@@ -9,7 +9,7 @@ use super::{
     stride::Stride,
 };
 use crate::{
-    PeerId, Time, World,
+    MoveTime, PeerId, Time, World,
     geometry::{Course, Location},
     transport::Slot,
     wire::{Age, Card, Flag, Interest, Referral, Route},
@@ -33,6 +33,8 @@ pub(crate) struct Contact {
     pub(super) inbox_wait: Duration,
     pub(super) stride: Stride,
     pub(super) card: Card,
+    /// When the avatar was at the position of the card with this version.
+    pub(super) move_time: Option<(u32, MoveTime)>,
     pub(super) feed: Feed,
     /// The links that its updates are relayed to.
     pub(super) subscribers: SmallVec<[Subscriber; 2]>,
@@ -57,6 +59,7 @@ impl Contact {
             inbox_wait: Duration::ZERO,
             stride: Stride::default(),
             card,
+            move_time: None,
             feed: Feed::default(),
             subscribers: SmallVec::new(),
             held: false,

@@ -169,8 +169,8 @@ impl Presence {
     }
 
     /// True if a new card is called for.
-    pub(crate) fn move_to(&mut self, position: Position, pose: &[u8]) -> bool {
-        self.own.move_to(position, pose, self.policy.sends_every_move)
+    pub(crate) fn move_to(&mut self, now: Time, position: Position, pose: &[u8]) -> bool {
+        self.own.move_to(now, position, pose, self.policy.sends_every_move)
     }
 
     /// True if a new card is called for.

@@ -6,7 +6,7 @@ use glam::Vec2;
 
 use super::{dead_reckoning::Track, policy::UpdatePolicy};
 use crate::{
-    MoveError, PeerId, Position, Settings, Time, World,
+    MoveError, MoveTime, PeerId, Position, Settings, Time, World,
     geometry::{Course, Location},
     timing::HEARTBEAT,
     transport::OwnCard,
@@ -37,6 +37,10 @@ pub(crate) struct OwnAvatar {
     pose: Vec<u8>,
     has_margin: bool,
     moves: u64,
+    /// When the application last set the position, which may be well before a card is due.
+    set_at: Time,
+    /// The same for the card's position, if that is a step of a walk.
+    step_time: Option<MoveTime>,
     /// Since the last card, the application has made a move, or has changed the AOI or the state.
     moved: bool,
     restated: bool,
@@ -59,6 +63,8 @@ impl OwnAvatar {
             pose: Vec::new(),
             has_margin: settings.mechanisms.watch_margin,
             moves: 0,
+            set_at: Time::ZERO,
+            step_time: None,
             moved: true,
             restated: false,
             has_ever_moved: false,
@@ -104,7 +110,7 @@ impl OwnAvatar {
     }
 
     pub(crate) fn dated_card(&self) -> OwnCard<'_> {
-        OwnCard { card: &self.card, made_at: self.track.course.since() }
+        OwnCard { card: &self.card, made_at: self.track.course.since(), moved_at: self.step_time }
     }
 
     /// As in the card.
@@ -135,9 +141,12 @@ impl OwnAvatar {
     }
 
     /// True if that changes anything, or `always`.
-    pub(super) fn move_to(&mut self, position: Position, pose: &[u8], always: bool) -> bool {
+    pub(super) fn move_to(&mut self, now: Time, position: Position, pose: &[u8], always: bool) -> bool {
         let is_news = always || position != self.position() || pose != self.pose;
         (self.position, self.moves) = (Some(position), self.moves + 1);
+        if is_news {
+            self.set_at = now;
+        }
         pose.clone_into(&mut self.pose);
         self.moved |= is_news;
         is_news
@@ -212,8 +221,9 @@ impl OwnAvatar {
             let (way, seconds) = (before.offset(&location), self.period.max(MIN_MOVE_GAP).as_secs_f32());
             self.recent_steps = self.recent_steps * STEP_MEMORY + Vec2::new(way.length(), seconds);
             self.card.set_velocity(world, way.normalize_or_zero() * self.recent_steps.x / self.recent_steps.y);
+            self.step_time = Some(MoveTime::new(self.set_at));
         } else {
-            self.recent_steps = Vec2::ZERO;
+            (self.recent_steps, self.step_time) = (Vec2::ZERO, None);
         }
         self.track = Track { location, course: self.card.course(world, now) };
         let has_widened = aoi > before.aoi() || (location.is_widened() && !before.is_widened());

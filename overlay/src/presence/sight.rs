@@ -43,6 +43,7 @@ impl Presence {
             position: contact.card.position(&self.world),
             direct: self.is_direct(links, contact),
             age: now - contact.made_at() + contact.inbox_wait,
+            moved_at: contact.move_time.and_then(|(version, time)| (version == contact.card.version()).then_some(time)),
             pose: contact.card.pose().to_vec(),
             state: None,
             subject: None,

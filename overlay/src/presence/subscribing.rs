@@ -19,7 +19,7 @@ use crate::{
     routing::KnownRoutes,
     timing::{CONTACT_TIMEOUT, FEED_TIMEOUT},
     transport::{Slot, Urgency},
-    wire::{Age, Card, Control, ENTRY_SIZE, Entry, Interest, MAX_ROUTE, Referral, Route, Subscription},
+    wire::{Age, Card, Control, ENTRY_SIZE, Entry, EntryKind, Interest, MAX_ROUTE, Referral, Route, Subscription},
 };
 
 /// A new contact is kept this long even if it seems out of range, as its card may be old.
@@ -60,6 +60,9 @@ impl Presence {
         if !first_hand && !self.mechanisms.relays {
             contact.alive_at = made_at;
         } else if new > old || overrules {
+            if let EntryKind::TimedFeed(moved_at) = entry.kind {
+                contact.move_time = Some((new, moved_at));
+            }
             self.update_contact(net, index, entry.card, made_at);
             self.contacts[index].first_hand = first_hand;
             if !self.contacts[index].subscribers.is_empty() {

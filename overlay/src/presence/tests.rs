@@ -111,7 +111,7 @@ fn a_new_state_or_aoi_between_two_steps_changes_neither_course_nor_speed() {
             match half_step {
                 19 => change(&mut peer.presence),
                 _ if half_step % 2 == 0 => {
-                    _ = peer.presence.move_to(Position::new(f64::from(half_step) / 10.0, 0.0, 0.0), &[])
+                    _ = peer.presence.move_to(peer.now, Position::new(f64::from(half_step) / 10.0, 0.0, 0.0), &[])
                 }
                 _ => {}
             }

@@ -35,6 +35,10 @@ const GAP_KNOWN_AFTER: Duration = Duration::from_secs(6);
 const MAX_LAG_MS: f64 = 25.0;
 
 impl Transport {
+    pub(crate) fn reserve_upload(&mut self, now: Time, kbps: f64) {
+        self.upload.set_aside(now, kbps, self.uplink.rate());
+    }
+
     /// Call at each tick, and handle the link events.
     pub(crate) fn fit_to_upload(&mut self, now: Time, elapsed: Duration, contacts: usize, ranking: &dyn Ranking) {
         self.charge_ice_checks(now, elapsed);

@@ -225,6 +225,8 @@ impl Transport {
             // A peer of the first release cannot be asked for a gap, but sends less to one that is busy.
             let busy = self.is_shedding(Shedding::Latest)
                 || (self.is_thin() && !self.links[slot].can(Capabilities::EXTENSIONS));
+            let own =
+                OwnCard { moved_at: own.moved_at.filter(|_| self.links[slot].can(Capabilities::MOVE_TIMES)), ..own };
             let options = BatchOptions { own, busy, gap: self.batching.gap(), least_gap: self.batching.least_gap() };
             while let Some((channel, bytes)) =
                 self.links.get_mut(slot).poll_packet(now, &options, channel, &mut self.upload)

@@ -56,7 +56,7 @@ impl Transport {
 
     /// Flushes, and takes out what leaves for `other`.
     pub(crate) fn sent_to(&mut self, now: Time, other: u8) -> SentTo {
-        let own = OwnCard { card: &Card::example(0, 1, 0.0, 0.0), made_at: now };
+        let own = OwnCard { card: &Card::example(0, 1, 0.0, 0.0), made_at: now, moved_at: None };
         self.flush(now, own, &mut ChaCha8Rng::seed_from_u64(0));
         let (wanted, mut sent) = (self.links[self.slot(other)].id(), SentTo::default());
         self.actions.retain(|action| {

@@ -143,7 +143,7 @@ fn a_lost_control_frame_is_retransmitted_and_read_once() {
     assert_eq!(sender.sent_to(START, 1).frames.len(), 1);
 
     let again = sender.poll_timeout();
-    let own = OwnCard { card: &crate::wire::Card::example(0, 1, 0.0, 0.0), made_at: again };
+    let own = OwnCard { card: &crate::wire::Card::example(0, 1, 0.0, 0.0), made_at: again, moved_at: None };
     sender.flush_link(again, sender.slot(1), own, crate::Channel::Unreliable);
     let Some(Action::Send { bytes, .. }) = sender.poll_action() else { panic!("a retransmission") };
     for _ in 0..2 {

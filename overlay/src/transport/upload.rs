@@ -48,7 +48,9 @@ pub(crate) enum Priority {
 }
 
 pub(crate) struct Upload {
-    /// Bytes a second: the application's budget, and the lesser of that and the uplink's rate.
+    /// The application's `max_upload_kbps`.
+    ceiling_kbps: f64,
+    /// Bytes a second: what the application leaves of that, and the lesser of that and the uplink's rate.
     budget: f64,
     limit: f64,
     /// The peer's own packets against the budget, and all that is on the wire against the limit.
@@ -68,6 +70,15 @@ pub(crate) struct Upload {
     shortage: bool,
 }
 
+fn budget_of(kbps: f64) -> f64 {
+    kbps.max(Budgets::LEAST.max_upload_kbps) * 125.0
+}
+
+/// A full burst and two seconds of this fit the window.
+fn refill(budget: f64) -> f64 {
+    if budget.is_finite() { (WINDOW * budget - burst(budget)) / 2.0 } else { budget }
+}
+
 fn burst(limit: f64) -> f64 {
     (BURST_TIME * limit).max((2.0 * BURST_TIME * limit).min(SMALL_BURST))
 }
@@ -79,13 +90,12 @@ fn spend_share(share: &mut Bucket, now: Time, bytes: usize) {
 
 impl Upload {
     pub(super) fn new(kbps: f64) -> Self {
-        let budget = kbps.max(Budgets::LEAST.max_upload_kbps) * 125.0;
-        // A full burst and two seconds of refill fit the window.
-        let refill = if budget.is_finite() { (WINDOW * budget - burst(budget)) / 2.0 } else { budget };
+        let budget = budget_of(kbps);
         Self {
+            ceiling_kbps: kbps,
             budget,
             limit: budget,
-            own: Bucket::new(refill, burst(budget)),
+            own: Bucket::new(refill(budget), burst(budget)),
             wire: Bucket::new(budget, burst(budget)),
             mail: Bucket::new(MAIL_SHARE * budget, MAIL_BURST_TIME * MAIL_SHARE * budget),
             multicast: Bucket::new(MULTICAST_SHARE * budget, MULTICAST_BURST_TIME * MULTICAST_SHARE * budget),
@@ -107,6 +117,15 @@ impl Upload {
     /// The lesser of the budget and the uplink's rate, in bytes a second.
     pub(super) fn limit(&self) -> f64 {
         self.limit
+    }
+
+    /// Leaves `kbps` of the ceiling to other traffic, but keeps the least budget.
+    pub(super) fn set_aside(&mut self, now: Time, kbps: f64, uplink: Option<f64>) {
+        if self.ceiling_kbps.is_finite() {
+            self.budget = budget_of(self.ceiling_kbps - kbps.max(0.0));
+            self.own.resize(now, refill(self.budget), burst(self.budget));
+            self.set_uplink(now, uplink);
+        }
     }
 
     /// `None` if the uplink carries the whole budget.
@@ -300,6 +319,17 @@ mod tests {
             let meter = upload.own_meter();
             assert!((0.9 * kbps..=kbps).contains(&meter.peak_kbps()), "{}", meter.peak_kbps());
             assert_eq!(meter.kbps(END + Duration::from_secs(3)), 0.0);
+        }
+    }
+
+    #[test]
+    fn what_is_set_aside_comes_off_the_budget_down_to_the_least() {
+        for (aside, left) in [(400.0, 600.0), (5000.0, 64.0), (0.0, 1000.0), (-5.0, 1000.0), (f64::NAN, 1000.0)] {
+            let mut upload = Upload::new(1000.0);
+            upload.set_aside(Time::ZERO, aside, None);
+            every_millisecond().for_each(|now| send_all(&mut upload, now));
+            let peak = upload.own_meter().peak_kbps();
+            assert!((0.9 * left..=left).contains(&peak), "{peak} with {aside} set aside");
         }
     }
 

@@ -25,13 +25,19 @@ impl Capabilities {
     pub const OBJECTS: Self = Self(32);
     /// Only a loader names this, for a world with a directory.
     pub const DIRECTORY: Self = Self(64);
+    /// A peer keeps messages on a topic apart from the others. Whoever takes multicasts does.
+    pub const TOPICS: Self = Self(128);
+    /// A peer reads when a walking avatar was at each position.
+    pub const MOVE_TIMES: Self = Self(256);
     /// Those of a peer of this release.
     pub const PEER: Self = Self::EXTENSIONS
         .and(Self::HINTS)
         .and(Self::PRIVATE)
         .and(Self::MULTICAST)
         .and(Self::MODERATION)
-        .and(Self::OBJECTS);
+        .and(Self::OBJECTS)
+        .and(Self::TOPICS)
+        .and(Self::MOVE_TIMES);
 
     /// The set with these bits.
     pub const fn from_bits(bits: u64) -> Self {

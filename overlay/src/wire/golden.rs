@@ -120,6 +120,7 @@ fn link_frames_keep_their_bytes() {
                 round_trip(Control::Extension(Skippable::Known(LinkExtension::Multicast(ByteBuf::from(*b"hi"))))),
             ),
             ("+multicast-packet", packet(Packet::Multicast(Bytes::new(b"hi")))),
+            ("+entry-timed", entry(EntryKind::TimedFeed(crate::MoveTime::new(CLOCK)), |_, _| {})),
         ],
     );
 }

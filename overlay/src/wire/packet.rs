@@ -8,7 +8,10 @@ use super::{
     codec,
     envelope::Envelope,
 };
-use crate::limits::{MAX_PACKET, WIRE_VERSION};
+use crate::{
+    MoveTime,
+    limits::{MAX_PACKET, WIRE_VERSION},
+};
 
 /// About how many bytes an [`Entry`] takes, without a pose.
 pub(crate) const ENTRY_SIZE: usize = 22;
@@ -85,6 +88,14 @@ pub(crate) enum EntryKind {
     Introduction { mutual: bool },
     /// A position update that a baseline sends unasked, with what the method attaches.
     Pushed(Box<[u8]>),
+    /// A `Feed` of the sender's own, for a reader that has named that capability.
+    TimedFeed(MoveTime),
+}
+
+impl EntryKind {
+    pub(crate) fn is_feed(&self) -> bool {
+        matches!(self, Self::Feed | Self::TimedFeed(_))
+    }
 }
 
 impl<'a> Packet<'a> {

@@ -3,6 +3,7 @@
 mod far;
 mod multicast;
 mod private;
+mod topics;
 
 use std::time::Duration;
 

@@ -97,7 +97,7 @@ fn a_neighbour_introduces_two_contacts_once_when_they_come_into_range() {
         peer.handle(Input::Tick);
         peer.below.transport.send_own_card(peer.below.transport.slot(1), peer.below.now, false);
         let entries = peer.below.transport.sent_to(peer.below.now, 1).entries;
-        entries.iter().filter(|entry| entry.card.id() == id(2) && entry.kind != EntryKind::Feed).count()
+        entries.iter().filter(|entry| entry.card.id() == id(2) && !entry.kind.is_feed()).count()
     };
     assert_eq!([(2, 16.0), (3, 14.0), (4, 13.0)].map(|(version, x)| introductions_after(version, x)), [0, 1, 0]);
 }

@@ -1,62 +1,71 @@
 //! Whom a multicast is for: how its sender sorts those nearby, and how a reader tells whether it is one of them.
 //!
-//! A crowd is too large to list, so it is named by the sender's AOI. The sender's view of those at the edge is a little
-//! old, and they move on while the message travels, so they are named one by one.
+//! A few receivers are listed. For a crowd, one bit for each of the sender's contacts says whether it is among them.
 
 use std::time::Duration;
 
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
+use super::selection::Selection;
 use crate::{
     PeerId, Time,
-    geometry::EXIT,
     presence::{Contact, OlderPeers, Presence},
     transport::Links,
     wire::Capabilities,
 };
 
-/// The most ids in an audience.
-pub(super) const MAX_NAMED: usize = 64;
-/// A list may take this many ids more than a sphere would, as it is exact.
-const LIST_ALLOWANCE: usize = 3;
+/// The most ids in a list.
+const MAX_LISTED: usize = 256;
+/// The bytes of an id, and how many a list may take beyond a selection, as it has no sphere and is exact.
+const ID_SIZE: usize = 6;
+const LIST_ALLOWANCE: usize = 28;
 /// An avatar that has been a contact for less than this may not have subscribed in turn yet.
 const SUBSCRIBE_TIME: Duration = Duration::from_secs(1);
-/// About how long a message takes through the tree.
+/// How much older a card may be than it seems, as its time on the wire is not counted.
 const TRAVEL_TIME: Duration = Duration::from_millis(700);
 /// After this long, nobody can tell where it was.
 const MAX_AGE: Duration = Duration::from_secs(15);
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(in crate::mail) struct Audience {
-    /// The sender's position as in a card, and its AOI in millimetres.
-    pub(in crate::mail) sphere: Option<(IVec3, u32)>,
-    /// Receivers wherever they are, and those who are none although they may be in the sphere.
-    pub(in crate::mail) included: Vec<PeerId>,
-    pub(in crate::mail) excluded: Vec<PeerId>,
+    pub(in crate::mail) receivers: Receivers,
     /// Some receiver sees less far than the sender, so the message also goes to subscribers that have it out of sight.
     pub(in crate::mail) is_wide: bool,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(in crate::mail) enum Receivers {
+    Listed(Vec<PeerId>),
+    /// The selection answers only for the sender's contacts. The sphere, in millimetres, holds all receivers, and keeps
+    /// out the readers that the sender does not know.
+    Selected {
+        selection: Selection,
+        centre: IVec3,
+        radius: u32,
+    },
+}
+
 impl Audience {
     pub(super) fn is_bounded(&self) -> bool {
-        self.included.len() + self.excluded.len() <= MAX_NAMED
+        match &self.receivers {
+            Receivers::Listed(ids) => ids.len() <= MAX_LISTED,
+            Receivers::Selected { selection, .. } => selection.is_bounded(),
+        }
     }
 
     /// Whether this peer is a receiver of what `sender` sent `age` ago.
     pub(super) fn has_reader(&self, now: Time, age: Duration, presence: &Presence, sender: &Contact) -> bool {
         let own = presence.own();
-        let was_inside = |(centre, radius): (IVec3, u32)| {
-            let course = own.course();
-            let then = own.card().at() - (course.at(now + age.min(TRAVEL_TIME)) - course.at(now));
-            // Before that it may have gone any way.
-            let walked = own.location().speed() * age.saturating_sub(TRAVEL_TIME).as_secs_f32();
-            age <= MAX_AGE && then.wrapping_sub(centre).as_vec3().length() + 1000.0 * walked <= radius as f32
-        };
-        self.included.contains(&own.id())
-            || (!self.excluded.contains(&own.id())
-                && sender.learned_at() + age <= now
-                && self.sphere.is_some_and(was_inside))
+        match &self.receivers {
+            Receivers::Listed(ids) => ids.contains(&own.id()),
+            Receivers::Selected { selection, centre, radius } => {
+                let walked = 1000.0 * own.location().speed() * age.as_secs_f32();
+                let may_have_been_inside =
+                    own.card().at().wrapping_sub(*centre).as_vec3().length() <= *radius as f32 + walked;
+                selection.has(own.id()) && may_have_been_inside && age <= MAX_AGE && sender.learned_at() + age <= now
+            }
+        }
     }
 }
 
@@ -69,8 +78,6 @@ enum Way {
     Direct,
     Tree,
     Single,
-    /// As a single message too, and it would take no other copy.
-    Older,
 }
 
 /// How a message gets to all who are nearby.
@@ -102,23 +109,27 @@ impl Planner<'_> {
             OlderPeers::Leaves if is_wide => OlderPeers::Relays,
             older => older,
         };
-        let mut ways: Vec<_> = contacts.iter().map(|contact| self.way_to(contact, older, capabilities)).collect();
-        let mut audience = self.audience(&ways);
-        if audience.is_none() {
-            ways.iter_mut().filter(|way| **way == Way::Tree).for_each(|way| *way = Way::Single);
-            audience = self.audience(&ways);
-        }
         let mut plan = Plan::default();
-        for (contact, way) in contacts.iter().zip(ways) {
+        let (mut choices, mut reach) = (Vec::with_capacity(contacts.len()), 0.0f32);
+        for contact in contacts.iter() {
+            let way = self.way_to(contact, older, capabilities);
             match way {
                 Way::None => {}
                 Way::Direct => plan.direct.push(contact.id()),
                 Way::Tree => plan.by_tree.push(contact.id()),
-                Way::Single | Way::Older => plan.singles.push(contact.id()),
+                Way::Single => plan.singles.push(contact.id()),
+            }
+            let is_chosen = way == Way::Tree || (way == Way::Direct && self.is_reliable);
+            choices.push((contact.id(), is_chosen));
+            if is_chosen {
+                reach = reach.max(self.farthest(contact));
             }
         }
-        let is_needed = |audience: &Audience| audience.sphere.is_some() || !audience.included.is_empty();
-        Plan { audience: audience.filter(is_needed).map(|audience| Audience { is_wide, ..audience }), ..plan }
+        plan.audience = self.receivers(&choices, reach).map(|receivers| Audience { receivers, is_wide });
+        if plan.audience.is_none() {
+            plan.singles.append(&mut plan.by_tree);
+        }
+        plan
     }
 
     fn way_to(
@@ -134,7 +145,7 @@ impl Planner<'_> {
         let linked = link.and_then(|link| link.capabilities());
         let known = linked.or_else(|| (older == OlderPeers::Leaves).then(|| capabilities(contact.id()))?);
         match known.map(|known| known.has(Capabilities::MULTICAST)) {
-            Some(false) => Way::Older,
+            Some(false) => Way::Single,
             Some(true) if link.is_some_and(|link| !link.is_via_loader()) => Way::Direct,
             _ if older == OlderPeers::Relays || self.now < contact.learned_at() + SUBSCRIBE_TIME => Way::Single,
             None if older == OlderPeers::Leaves => Way::Single,
@@ -142,37 +153,23 @@ impl Planner<'_> {
         }
     }
 
-    /// `None` if too many would have to be named.
-    fn audience(&self, ways: &[Way]) -> Option<Audience> {
-        let contacts = || self.presence.contacts().iter().zip(ways);
-        let is_wanted = |way| way == Way::Tree || (way == Way::Direct && self.is_reliable);
-        let list = contacts().filter(|&(_, &way)| is_wanted(way)).map(|(contact, _)| contact.id()).collect();
-        let list = Audience { included: list, ..Audience::default() };
+    /// How far away a contact may be by now.
+    fn farthest(&self, contact: &Contact) -> f32 {
+        let unseen_for = (self.now - contact.made_at() + TRAVEL_TIME).as_secs_f32();
+        self.presence.own().location().distance(contact.location()) + contact.location().speed() * unseen_for
+    }
 
-        let own = self.presence.own();
-        let aoi = own.location().aoi();
-        let mut audience = Audience { sphere: Some((own.card().at(), (aoi * 1000.0) as u32)), ..Audience::default() };
-        // Narrow the band around the edge until few enough are in it, and its outer half first.
-        for narrowing in (0..=8).rev().map(|eighths| (eighths * eighths) as f32 / 64.0) {
-            (audience.included, audience.excluded) = Default::default();
-            for (contact, &way) in contacts() {
-                let unseen_for = (self.now - contact.made_at() + TRAVEL_TIME).as_secs_f32();
-                let doubt = narrowing * ((EXIT - 1.0) * aoi + contact.location().speed() * unseen_for);
-                let beyond = own.location().distance(contact.location()) - aoi;
-                if is_wanted(way) && narrowing > 0.0 && beyond > -doubt {
-                    audience.included.push(contact.id());
-                } else if way == Way::Single || (way == Way::None && narrowing > 0.0 && beyond < narrowing * doubt) {
-                    audience.excluded.push(contact.id());
-                }
-            }
-            let named = audience.included.len() + audience.excluded.len();
-            if list.is_bounded() && list.included.len() <= named + LIST_ALLOWANCE {
-                return Some(list);
-            }
-            if audience.is_bounded() {
-                return Some(audience);
-            }
+    /// `None` if none is chosen, or too many. All are within `reach` metres.
+    fn receivers(&self, choices: &[(PeerId, bool)], reach: f32) -> Option<Receivers> {
+        let chosen: Vec<_> = choices.iter().filter(|choice| choice.1).map(|choice| choice.0).collect();
+        if chosen.is_empty() {
+            return None;
         }
-        None
+        let selection = Selection::new(choices)?;
+        Some(if ID_SIZE * chosen.len() <= selection.size() + LIST_ALLOWANCE {
+            Receivers::Listed(chosen)
+        } else {
+            Receivers::Selected { selection, centre: self.presence.own().card().at(), radius: (1000.0 * reach) as u32 }
+        })
     }
 }

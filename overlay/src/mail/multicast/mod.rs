@@ -5,6 +5,7 @@ pub(super) mod frame;
 mod load;
 mod receiving;
 mod relay;
+pub(super) mod selection;
 mod sending;
 mod tickets;
 

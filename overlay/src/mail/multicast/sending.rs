@@ -33,6 +33,7 @@ impl Mail {
         cx: &mut Surroundings,
         data: Arc<[u8]>,
         delivery: Delivery,
+        is_on_topic: bool,
     ) -> Result<Vec<Sending>, SendError> {
         self.check_message(&data)?;
         let (now, presence) = (cx.now, cx.presence);
@@ -47,7 +48,12 @@ impl Mail {
         }
         let mut sendings = Vec::new();
         for &to in &plan.singles {
-            sendings.push(Sending { to: vec![to], message: self.send(now, to, data.clone(), delivery) });
+            let message = if is_on_topic {
+                self.send_on_topic(cx, to, data.clone(), delivery)
+            } else {
+                self.send(now, to, data.clone(), delivery)
+            };
+            sendings.push(Sending { to: vec![to], message });
         }
         let mut to = std::mem::take(&mut plan.by_tree);
         to.extend_from_slice(&plan.direct);

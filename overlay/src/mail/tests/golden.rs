@@ -5,7 +5,11 @@ use glam::IVec3;
 use crate::{
     identity::{Identity, PublicPurpose, SealPurpose},
     mail::{
-        multicast::{audience::Audience, frame::*},
+        multicast::{
+            audience::{Audience, Receivers},
+            frame::*,
+            selection::Selection,
+        },
         parcel::*,
         privacy::Privacy,
     },
@@ -39,12 +43,9 @@ fn parcels_keep_their_bytes() {
         MailExtension::Private(privacy.encrypt(CLOCK, &ada, bob.id(), CLOCK, &MailFrame::Reset { token: 1 }).unwrap());
     let data = b"hi".to_vec().into();
     let bare = MessageCopy { stamp: CLOCK, is_reliable: true, data, is_for_reader: true, proof: None, ticket: None };
-    let audience = Audience {
-        sphere: Some((IVec3::new(1, 2, -3), 10_000)),
-        included: vec![ADA],
-        excluded: vec![BOB],
-        is_wide: true,
-    };
+    let audience = Audience { receivers: Receivers::Listed(vec![ADA, BOB]), is_wide: true };
+    let selection = Selection::new(&[(ADA, true), (BOB, false)]).unwrap();
+    let crowd = Receivers::Selected { selection, centre: IVec3::new(1, 2, -3), radius: 10_000 };
     let signature = ada.attest(PublicPurpose::Multicast, &bare.signed_bytes(&audience)).unwrap().signature();
     let signed = MessageCopy {
         proof: Some(Proof { sender: ada.id(), audience, signature }),
@@ -71,6 +72,7 @@ fn parcels_keep_their_bytes() {
             ("+private", parcel(MailFrame::Extension(Skippable::Known(private)), None)),
             ("+multicast-bare", round_trip(Frame::Copy(Box::new(bare)))),
             ("+multicast-signed", round_trip(Frame::Copy(Box::new(signed)))),
+            ("+multicast-crowd", round_trip(crowd)),
             ("+older-peers", round_trip(Frame::Tree(ADA, TreeNotice::OlderPeers(OlderPeers::Relays)))),
             ("+move-on", round_trip(Frame::Tree(ADA, TreeNotice::MoveOn))),
         ],

@@ -51,7 +51,7 @@ impl Sender {
 
     /// The receivers of each message.
     fn multicast(&mut self) -> Vec<Vec<u64>> {
-        let sendings = self.act(|mail, cx| mail.multicast(cx, [1].into(), Delivery::Unreliable)).unwrap();
+        let sendings = self.act(|mail, cx| mail.multicast(cx, [1].into(), Delivery::Unreliable, false)).unwrap();
         sendings.iter().map(|sending| sending.to.iter().map(|id| id.to_u64()).collect()).collect()
     }
 }
@@ -63,6 +63,23 @@ fn older_peers_and_all_who_may_be_behind_them_get_single_messages() {
     let mut sender = Sender::new(Capabilities::NONE, Interest::Relay);
     assert_eq!(sender.multicast(), [[1], [2], [3], [4]]);
     assert!(sender.peer.transport.links()[sender.peer.transport.slot(2)].queue().multicasts().is_empty());
+}
+
+#[test]
+fn a_message_on_a_topic_goes_only_to_those_who_have_named_topics() {
+    let mut sender = Sender::new(Capabilities::NONE, Interest::Relay);
+    let sendings = sender.act(|mail, cx| mail.multicast(cx, [1].into(), Delivery::Reliable, true)).unwrap();
+    let [_, older, third, fourth] = [0, 1, 2, 3].map(|index| sendings[index].message.clone());
+    assert_eq!(older, Err(SendError::NoTopics));
+    let outcomes = |sender: &mut Sender| -> Vec<_> {
+        sender.act(|mail, cx| mail.release_messages(cx));
+        std::iter::from_fn(|| sender.mail.poll_event()).collect()
+    };
+    assert_eq!(outcomes(&mut sender), []);
+    sender.mail.profiles.note_capabilities(id(3), Capabilities::NONE);
+    assert_eq!(outcomes(&mut sender), [MailEvent::Sent(third.unwrap(), Err(SendError::NoTopics))]);
+    sender.peer.now += 10 * SECOND;
+    assert_eq!(outcomes(&mut sender), [MailEvent::Sent(fourth.unwrap(), Err(SendError::NoRoute))]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{
     stream::StreamWriter,
 };
 use crate::{
-    Channel, Time,
+    Channel, MoveTime, Time,
     limits::PACKET_OVERHEAD,
     timing::UNRELIABLE_WAIT,
     transport::upload::{Priority, Upload},
@@ -36,6 +36,8 @@ pub(crate) struct QueuedCard {
 pub(crate) struct OwnCard<'a> {
     pub(crate) card: &'a Card,
     pub(crate) made_at: Time,
+    /// When the application set its position, if the avatar walks.
+    pub(crate) moved_at: Option<MoveTime>,
 }
 
 /// What is the same for every batch of one flush.
@@ -273,8 +275,9 @@ impl SendQueue {
         };
         let mut bytes = Packet::Batch(header).encode(base_size + MAX_BATCH.min(ENTRY_SIZE * self.cards.len()));
         if sent.own_card {
-            let OwnCard { card, made_at } = options.own;
-            let entry = Entry { card: card.clone(), hops: 0, age: Age::new(now - made_at), kind: EntryKind::Feed };
+            let OwnCard { card, made_at, moved_at } = options.own;
+            let kind = moved_at.map_or(EntryKind::Feed, EntryKind::TimedFeed);
+            let entry = Entry { card: card.clone(), hops: 0, age: Age::new(now - made_at), kind };
             wire::append(&mut bytes, &entry);
         }
         let room = MAX_BATCH.min(upload.room(now, Priority::Relayed));
