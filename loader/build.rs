@@ -7,7 +7,7 @@ mod bundle;
 
 use std::{env, path::PathBuf};
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     "Cargo.toml",
     "Cargo.lock",
     "overlay",
@@ -15,6 +15,7 @@ const SOURCES: [&str; 8] = [
     "peer-wasm/src",
     "peer-wasm/js/Cargo.toml",
     "peer-wasm/js/src",
+    "peer-wasm/js/voice",
     "www",
 ];
 const QUICK: [&str; 3] = [

@@ -22,7 +22,7 @@ mod monitor {
         for _ in 0..4 {
             now += super::Duration::from_secs(1);
             tracker.tick(now);
-            tracker.frame(Default::default());
+            tracker.frame(Default::default(), Default::default());
         }
     }
 

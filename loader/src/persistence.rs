@@ -8,24 +8,12 @@ use std::sync::{
 use nearmesh_lobby::{ImportError, Lobby, ObjectWrite, OperatorError, StoredObject};
 use nearmesh_overlay::{Time, World};
 use nearmesh_signaling::{Door, Lifetime};
-use serde::Serialize;
 use tokio::sync::Mutex;
 
-use crate::store::{Change, Store, StoreError};
-
-/// What the loader keeps for a world, as part of its status.
-#[derive(Debug, Clone, Default, Serialize)]
-pub(crate) struct Holdings {
-    pub(crate) stored_objects: usize,
-    pub(crate) max_stored_objects: u32,
-    /// Since the start.
-    pub(crate) object_writes: u64,
-    pub(crate) failed_object_writes: u64,
-    pub(crate) bans: usize,
-    pub(crate) orders: usize,
-    pub(crate) needs_token: bool,
-    pub(crate) store_error: Option<String>,
-}
+use crate::{
+    monitor::Holdings,
+    store::{Change, Store, StoreError},
+};
 
 impl Holdings {
     /// With no writes counted.

@@ -20,9 +20,9 @@ use crate::{
     AdminToken, Config, WorldConfig,
     admin::{self, Guard},
     http, key,
-    monitor::{self, Monitor},
+    monitor::{self, Holdings, Monitor},
     operator, pages,
-    persistence::{Holdings, Persistence},
+    persistence::Persistence,
     store::{Saved, Store},
 };
 

@@ -5,6 +5,7 @@ import { demand } from "./errors.js";
 import { checkText, warnOfUnknown } from "./options.js";
 
 const MAX_PAGE = 1000;
+const MAX_TOPIC = 64;
 
 /** Called by the wasm. @type {(from: string, data: unknown, subject?: string) => api.Message} */
 export const makeMessage = (from, data, subject) => (subject === undefined ? { from, data } : { from, subject, data });
@@ -21,21 +22,40 @@ function checkIds(ids) {
 
 /**
  * @param {any} handle
- * @returns {Pick<api.Peer, "send" | "broadcast" | "online" | "find" | "block" | "unblock" | "isBlocked">}
+ * @param {string} [topic]
+ * @returns {Pick<api.Peer, "send" | "broadcast">}
  */
-export const messageVerbs = (handle) => ({
+const sendingVerbs = (handle, topic) => ({
   async send(id, data, options) {
     checkText(id, "send needs an avatar's id first");
-    warnOfUnknown("send", options, ["reliable", "far"]);
-    await handle.send(id, encode(data), options?.reliable ?? true, Boolean(options?.far));
+    warnOfUnknown("send", options, topic ? ["reliable"] : ["reliable", "far"]);
+    await handle.send(id, encode(data), topic, options?.reliable ?? true, Boolean(options?.far));
   },
   async broadcast(data, options) {
     warnOfUnknown("broadcast", options, ["reliable", "receipts", "to"]);
     const to = options?.to == null ? undefined : checkIds(options.to);
-    const sent = handle.broadcast(encode(data), options?.reliable ?? true, options?.receipts ?? true, to);
+    const sent = handle.broadcast(encode(data), topic, options?.reliable ?? true, options?.receipts ?? true, to);
     const [delivered, failed] = await sent;
     const reached = new Set(to && delivered);
     return { delivered, failed: to?.filter((id) => !reached.has(id)) ?? failed };
+  },
+});
+
+/**
+ * @param {any} handle
+ * @param {import("./events.js").Listeners} listeners
+ * @returns {Pick<api.Peer, "send" | "broadcast" | "topic" | "reserveUpload" | "online" | "find" | "block" | "unblock" | "isBlocked">}
+ */
+export const messageVerbs = (handle, listeners) => ({
+  ...sendingVerbs(handle),
+  topic(name) {
+    const size = typeof name === "string" && !/\p{Surrogate}/u.test(name) ? encode(name).bytes.length : 0;
+    demand(size >= 1 && size <= MAX_TOPIC, `a topic's name must be a string of 1 to ${MAX_TOPIC} bytes`);
+    return { ...sendingVerbs(handle, name), on: listeners.subscriber(["message"], `topic ${name} `) };
+  },
+  reserveUpload(kbps) {
+    demand(Number.isFinite(kbps) && kbps >= 0, "reserveUpload needs a number of kbit/s, at least 0");
+    handle.reserve_upload(kbps);
   },
   async online(options) {
     warnOfUnknown("online", options, ["after", "limit"]);

@@ -103,7 +103,7 @@ export async function join(options) {
       return handle.nearby(Boolean(options?.smooth));
     },
     get: (id) => handle.get(checkText(id, "get needs an avatar's id")),
-    ...messageVerbs(handle),
+    ...messageVerbs(handle, listeners),
     objects: objectVerbs(handle, world.up, listeners),
     on: listeners.subscriber(EVENTS),
     stats: () => handle.stats(),

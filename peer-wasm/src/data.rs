@@ -4,6 +4,11 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use crate::{MAX_TOPIC, SendError};
+
+/// In place of a kind's byte. The length of a topic's name follows, then the name, then a message as any other.
+const TOPIC: u8 = 3;
+
 /// What a [`Data`] holds, and so what a JavaScript peer is handed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DataKind {
@@ -41,7 +46,30 @@ impl Data {
     }
 
     pub(crate) fn received(bytes: Arc<[u8]>, subject: Option<Arc<str>>) -> Self {
+        // Otherwise an application that passes on a stranger's data could be made to send on a topic.
+        let bytes =
+            if bytes.first() == Some(&TOPIC) { [&[DataKind::Bytes as u8], &bytes[1..]].concat().into() } else { bytes };
         Self { bytes, subject }
+    }
+
+    /// The same content, as it travels on a topic.
+    pub(crate) fn on_topic(&self, topic: &str) -> Result<Self, SendError> {
+        if !(1..=MAX_TOPIC).contains(&topic.len()) {
+            return Err(SendError::BadTopic);
+        }
+        Ok(Self { bytes: [&[TOPIC, topic.len() as u8], topic.as_bytes(), &self.bytes].concat().into(), subject: None })
+    }
+
+    pub(crate) fn is_on_topic(&self) -> bool {
+        self.bytes.first() == Some(&TOPIC)
+    }
+
+    /// The topic of a message that has arrived, if it has one, and the rest. `None` if it is malformed.
+    pub(crate) fn split_topic(message: &[u8]) -> Option<(Option<&str>, &[u8])> {
+        let [TOPIC, rest @ ..] = message else { return Some((None, message)) };
+        let (&length, rest) = rest.split_first()?;
+        let (topic, content) = rest.split_at_checked(length.into())?;
+        Some((Some(str::from_utf8(topic).ok()?), content))
     }
 
     /// The state of an avatar or an object, as the overlay holds it.
@@ -139,6 +167,15 @@ impl From<serde_json::Value> for Data {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_topic_comes_off_again_and_cannot_hide_in_the_content() {
+        let wrapped = Data::from("hi").on_topic("chat").unwrap();
+        assert_eq!(Data::split_topic(&wrapped.bytes), Some((Some("chat"), &b"\x01hi"[..])));
+        assert!((1..6).all(|length| Data::split_topic(&wrapped.bytes[..length]).is_none()));
+        assert!(wrapped.is_on_topic() && !Data::received(wrapped.bytes, None).is_on_topic());
+        assert!(["", &"x".repeat(65)].iter().all(|name| Data::from("hi").on_topic(name) == Err(SendError::BadTopic)));
+    }
 
     #[test]
     fn whatever_a_stranger_sends_can_be_read() {

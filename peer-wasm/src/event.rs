@@ -84,4 +84,13 @@ pub enum Event {
     ObjectExit(Object),
     /// The world's operator tells everyone this, as JSON.
     Announcement(Data),
+    /// A message arrived on a [`Topic`](crate::Topic).
+    TopicMessage {
+        /// The topic's name.
+        topic: Arc<str>,
+        /// Its sender, who cannot be forged.
+        from: PeerId,
+        /// Its content.
+        data: Data,
+    },
 }

@@ -73,3 +73,8 @@ pub fn take_round_trips(peer: &Peer) -> Vec<Duration> {
 pub fn reset_peaks(peer: &Peer) {
     peer.shared().read(|core, _| core.overlay.reset_peaks());
 }
+
+/// `data` as a message on `topic`, for any verb that sends.
+pub fn on_topic(data: &crate::Data, topic: &str) -> Result<crate::Data, crate::SendError> {
+    data.on_topic(topic)
+}

@@ -95,6 +95,7 @@ mod shared;
 mod signal;
 mod smooth;
 mod source;
+mod topic;
 
 #[cfg(target_arch = "wasm32")]
 use browser as platform;
@@ -107,7 +108,7 @@ pub use nearmesh_overlay::{
     Axis, BlockError, BlockTarget, ContactInsight, Delivery, DirectoryError, IceServer, Insight, JoinError,
     LinkInsight, LinkPurpose, Member, Method, MoveError, ObjectError, ObjectLimit, PeerId, Position, Refusals,
     RegionInsight, RouteKind, SendError, Shedding, StateError, Stats, Status, Unsaved, World,
-    limits::{MAX_MESSAGE, MAX_OBJECT_ID, MAX_PAGE, MAX_POSE, MAX_STATE},
+    limits::{MAX_MESSAGE, MAX_OBJECT_ID, MAX_PAGE, MAX_POSE, MAX_STATE, MAX_TOPIC},
 };
 pub use object::{NewObject, Object, ObjectChange};
 pub use objects::Objects;
@@ -115,3 +116,4 @@ pub use options::Options;
 pub use outcome::Outcome;
 pub use peer::{Peer, join};
 pub use refusal::JoinRefusal;
+pub use topic::Topic;

@@ -1,5 +1,7 @@
 //! The verbs that send messages, and those that silence a sender.
 
+use std::sync::Arc;
+
 use nearmesh_overlay::{self as overlay, MessageId, Sending, Time};
 
 use crate::{
@@ -95,7 +97,7 @@ impl Peer {
     }
 
     fn send_one(&self, to: PeerId, data: &Data, delivery: Delivery, is_far: bool) -> Outcome<Result<(), SendError>> {
-        let send = if is_far { overlay::Peer::send_far } else { overlay::Peer::send };
+        let send = if is_far && !data.is_on_topic() { overlay::Peer::send_far } else { near_sender(data) };
         Outcome::new(receipt(self.shared().change(|core, now| {
             let message = send(open_for(core, data)?, now, to, data.bytes.clone(), delivery)?;
             Ok(expect(core, message))
@@ -134,16 +136,28 @@ impl Audience<'_> {
         let receivers = match self {
             Self::Listed(ids) => ids.to_vec(),
             Self::Each => overlay.nearby(now).iter().map(|avatar| avatar.id).collect(),
+            Self::Multicast if data.is_on_topic() => {
+                return overlay.multicast_on_topic(now, data.bytes.clone(), delivery);
+            }
             Self::Multicast => return overlay.multicast(now, data.bytes.clone(), delivery),
         };
         let send = |to| {
             let is_nearby = overlay.avatar(now, to).is_some();
-            let message =
-                if is_nearby { overlay.send(now, to, data.bytes.clone(), delivery) } else { Err(SendError::NotNearby) };
+            let message = if is_nearby {
+                near_sender(data)(overlay, now, to, data.bytes.clone(), delivery)
+            } else {
+                Err(SendError::NotNearby)
+            };
             Sending { to: vec![to], message }
         };
         Ok(receivers.into_iter().map(send).collect())
     }
+}
+
+type Sender = fn(&mut overlay::Peer, Time, PeerId, Arc<[u8]>, Delivery) -> Result<MessageId, SendError>;
+
+fn near_sender(data: &Data) -> Sender {
+    if data.is_on_topic() { overlay::Peer::send_on_topic } else { overlay::Peer::send }
 }
 
 fn open_for<'a>(core: &'a mut Core, data: &Data) -> Result<&'a mut overlay::Peer, SendError> {

@@ -44,9 +44,9 @@ impl Objects<'_> {
             for object in &mut nearby {
                 let entity = Entity::Object(object.id.clone());
                 if object.owner == own {
-                    core.glides.forget(&entity);
+                    core.smoothing.forget(&entity);
                 } else {
-                    object.position = core.glides.show(now, entity, object.position);
+                    object.position = core.smoothing.show(now, entity, object.position);
                 }
             }
             nearby.into_iter().map(Object::new).collect()

@@ -139,6 +139,12 @@ impl Peer {
         self.shared().change(|core, _| core.overlay.set_shedding(shedding));
     }
 
+    /// Leaves this much of the upload budget, in kbit/s, to traffic beside the overlay. It replaces what was reserved
+    /// before. The overlay always keeps 64 kbit/s.
+    pub fn reserve_upload(&self, kbps: f64) {
+        self.shared().change(|core, now| core.overlay.reserve_upload(now, kbps));
+    }
+
     /// The avatars in the area of interest, at their newest known positions.
     pub fn nearby(&self) -> Vec<Avatar> {
         self.shared().read(|core, now| core.nearby(now))
@@ -149,7 +155,7 @@ impl Peer {
         self.shared().read(|core, now| core.open()?.avatar(now, id)).map(Avatar::new)
     }
 
-    /// The nearby avatars, each gliding towards its newest position, for a render loop. They trail by about one update.
+    /// The nearby avatars, at positions between their updates, for a render loop. They trail by one or two updates.
     pub fn nearby_smooth(&self) -> Vec<Avatar> {
         self.shared().read(|core, now| core.nearby_smooth(now))
     }

@@ -17,7 +17,7 @@ const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 
 /// What an event is the newest of.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Topic {
+enum Key {
     Enter(Entity),
     Update(Entity),
     Exit(Entity),
@@ -26,7 +26,7 @@ enum Topic {
     Announcement,
 }
 
-impl Topic {
+impl Key {
     fn of(event: &Event) -> Option<Self> {
         Some(match event {
             Event::Enter(avatar) => Self::Enter(Entity::Avatar(avatar.id)),
@@ -38,7 +38,7 @@ impl Topic {
             Event::Status(_) => Self::Status,
             Event::Error(_) => Self::Error,
             Event::Announcement(_) => Self::Announcement,
-            Event::Message { .. } => return None,
+            Event::Message { .. } | Event::TopicMessage { .. } => return None,
         })
     }
 }
@@ -48,7 +48,7 @@ impl Topic {
 pub(crate) struct EventQueue {
     /// Each with its number, in rising order.
     events: VecDeque<(u64, Event)>,
-    newest: FxHashMap<Topic, u64>,
+    newest: FxHashMap<Key, u64>,
     pushed: u64,
     messages: usize,
     message_bytes: usize,
@@ -58,29 +58,29 @@ pub(crate) struct EventQueue {
 
 impl EventQueue {
     pub(crate) fn push(&mut self, event: Event) {
-        let (crowded, topic) = (self.events.len() >= CROWDED, Topic::of(&event));
-        match &topic {
-            Some(topic @ Topic::Update(_)) => {
-                if let Some(index) = self.newest.get(topic).and_then(|&number| self.find(number)) {
+        let (crowded, key) = (self.events.len() >= CROWDED, Key::of(&event));
+        match &key {
+            Some(key @ Key::Update(_)) => {
+                if let Some(index) = self.newest.get(key).and_then(|&number| self.find(number)) {
                     self.events[index].1 = event;
                     return;
                 }
             }
-            Some(Topic::Exit(entity)) => {
-                self.cancel(&Topic::Update(entity.clone()));
-                if crowded && self.cancel(&Topic::Enter(entity.clone())) {
+            Some(Key::Exit(entity)) => {
+                self.cancel(&Key::Update(entity.clone()));
+                if crowded && self.cancel(&Key::Enter(entity.clone())) {
                     return;
                 }
             }
-            Some(topic @ (Topic::Status | Topic::Error | Topic::Announcement)) if crowded => _ = self.cancel(topic),
+            Some(key @ (Key::Status | Key::Error | Key::Announcement)) if crowded => _ = self.cancel(key),
             _ => {}
         }
-        if let Event::Message { data, .. } = &event {
+        if let Event::Message { data, .. } | Event::TopicMessage { data, .. } = &event {
             self.messages += 1;
             self.message_bytes += data.as_bytes().len();
         }
         self.pushed += 1;
-        self.newest.extend(topic.map(|topic| (topic, self.pushed)));
+        self.newest.extend(key.map(|key| (key, self.pushed)));
         self.events.push_back((self.pushed, event));
         self.readers.drain(..).for_each(Waker::wake);
     }
@@ -94,10 +94,10 @@ impl EventQueue {
             self.readers.extend(new_reader.cloned());
             return Poll::Pending;
         };
-        if let Some(topic) = Topic::of(&event).filter(|topic| self.newest.get(topic) == Some(&number)) {
-            self.newest.remove(&topic);
+        if let Some(key) = Key::of(&event).filter(|key| self.newest.get(key) == Some(&number)) {
+            self.newest.remove(&key);
         }
-        if let Event::Message { data, .. } = &event {
+        if let Event::Message { data, .. } | Event::TopicMessage { data, .. } = &event {
             self.messages -= 1;
             self.message_bytes -= data.as_bytes().len();
         }
@@ -113,8 +113,8 @@ impl EventQueue {
         self.readers.drain(..).for_each(Waker::wake);
     }
 
-    fn cancel(&mut self, topic: &Topic) -> bool {
-        let index = self.newest.remove(topic).and_then(|number| self.find(number));
+    fn cancel(&mut self, key: &Key) -> bool {
+        let index = self.newest.remove(key).and_then(|number| self.find(number));
         index.and_then(|index| self.events.remove(index)).is_some()
     }
 

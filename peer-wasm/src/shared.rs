@@ -24,7 +24,7 @@ use crate::{
     queue::EventQueue,
     requests::Requests,
     signal::{Outgoing, WebRtcSignal},
-    smooth::Glides,
+    smooth::Smoothing,
 };
 
 /// How long a peer that leaves waits for the outcomes of its requests.
@@ -62,7 +62,7 @@ pub(crate) struct Core {
     /// The ICE servers that the application gave.
     pub(crate) own_ice_servers: Vec<IceServer>,
     pub(crate) requests: Requests,
-    pub(crate) glides: Glides,
+    pub(crate) smoothing: Smoothing,
     state: Option<Data>,
     leaving: Option<Leaving>,
     /// The last reading of the clock.
@@ -106,7 +106,7 @@ impl Core {
     pub(crate) fn nearby_smooth(&mut self, now: Time) -> Vec<Avatar> {
         let mut nearby = self.nearby(now);
         for avatar in &mut nearby {
-            avatar.position = self.glides.show(now, Entity::Avatar(avatar.id), avatar.position);
+            avatar.position = self.smoothing.show(now, Entity::Avatar(avatar.id), avatar.position);
         }
         nearby
     }
@@ -134,24 +134,41 @@ impl Core {
             overlay::Event::Readmitted if self.status() == Status::Online => Event::Status(Status::Online),
             overlay::Event::Enter(avatar) => Event::Enter(Avatar::new(avatar)),
             overlay::Event::Update(avatar) => {
-                self.glides.moved(now, &Entity::Avatar(avatar.id), avatar.position, self.overlay.aoi());
+                self.smoothing.moved(
+                    now,
+                    &Entity::Avatar(avatar.id),
+                    avatar.position,
+                    avatar.moved_at,
+                    self.overlay.aoi(),
+                );
                 Event::Update(Avatar::new(avatar))
             }
             overlay::Event::Exit(avatar) => {
-                self.glides.forget(&Entity::Avatar(avatar.id));
+                self.smoothing.forget(&Entity::Avatar(avatar.id));
                 Event::Exit(Avatar::new(avatar))
             }
             overlay::Event::Object(ObjectEvent::Enter(object)) => Event::ObjectEnter(Object::new(object)),
             overlay::Event::Object(ObjectEvent::Update(object)) => {
-                self.glides.moved(now, &Entity::Object(object.id.clone()), object.position, self.overlay.aoi());
+                self.smoothing.moved(
+                    now,
+                    &Entity::Object(object.id.clone()),
+                    object.position,
+                    None,
+                    self.overlay.aoi(),
+                );
                 Event::ObjectUpdate(Object::new(object))
             }
             overlay::Event::Object(ObjectEvent::Exit(object)) => {
-                self.glides.forget(&Entity::Object(object.id.clone()));
+                self.smoothing.forget(&Entity::Object(object.id.clone()));
                 Event::ObjectExit(Object::new(object))
             }
             overlay::Event::Message { from, subject, data } => {
-                Event::Message { from, data: Data::received(data.into(), subject) }
+                let (topic, content) = Data::split_topic(&data)?;
+                let data = Data::received(content.into(), subject);
+                match topic {
+                    Some(topic) => Event::TopicMessage { topic: topic.into(), from, data },
+                    None => Event::Message { from, data },
+                }
             }
             overlay::Event::Announcement(json) => Event::Announcement(Data::new(DataKind::Json, &json)),
             overlay::Event::Readmitted
@@ -252,7 +269,7 @@ impl Shared {
             leaving: None,
             now: Time::ZERO,
             events: EventQueue::default(),
-            glides: Glides::default(),
+            smoothing: Smoothing::default(),
             joined: Some(joined),
             requests: Requests::default(),
         };

@@ -54,6 +54,43 @@ test("objects, multicast and private messages work beside the release's peers", 
     }
   });
 
+  await t.test("a message on a topic is kept from the release's", async () => {
+    await bob.page.evaluate(() => me.topic("aside").on("message", ({ data }) => (globalThis.aside = data)));
+    const sent = await ada.page.evaluate(async (old) => {
+      const topic = me.topic("aside");
+      const code = await topic.send(old, { aside: true }).catch((error) => error.code);
+      const [each, multicast] = [{}, { receipts: false }].map((options) => topic.broadcast({ aside: true }, options));
+      return [code, (await each).delivered, (await multicast).delivered];
+    }, oldTab.id);
+    assert.deepEqual(sent, ["unsupported", [bob.id], [bob.id]]);
+    await until("Bob hears it", () => bob.page.evaluate(() => globalThis.aside));
+    for (const peer of others) {
+      await ada.ask("send", peer.id, { after: true });
+      await untilHeard(peer, ada, "after");
+      assert.deepEqual((await peer.ask("view")).messages.filter(({ data }) => data.aside || data[0]), []);
+    }
+  });
+
+  await t.test("a walk is shown smoothly whichever release makes it", async () => {
+    for (const [walker, viewer] of [[oldTab, ada], [ada, oldTab], [ada, bob]]) {
+      const shownY = () => viewer.page.evaluate((id) => me.nearby({ smooth: true }).find((one) => one.id === id).position.y, walker.id);
+      const before = await shownY();
+      await walker.page.evaluate(async () => {
+        const { x, y } = me.position;
+        for (let step = 1; step <= 8; step++) {
+          me.move({ x, y: y + step / 8 });
+          await new Promise((resolve) => setTimeout(resolve, 50));
+        }
+      });
+      const goal = await walker.page.evaluate(() => me.position.y);
+      await until("it is shown at its goal", async () => {
+        const y = await shownY();
+        assert.ok(before <= y && y <= goal, `${y} is on the way from ${before} to ${goal}`);
+        return y === goal;
+      });
+    }
+  });
+
   await t.test("an object is shared, claimed and inherited among today's", async () => {
     await bob.page.evaluate(() => me.objects.create({ id: "ball", position: { x: 53, y: 50 } }));
     await untilBall(ada, "is Bob's", ({ owner }) => owner === bob.id);

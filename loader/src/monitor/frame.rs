@@ -11,7 +11,20 @@ use super::{
     trouble::Trouble,
     window::{RecentMiss, Ring},
 };
-use crate::persistence::Holdings;
+
+/// What the loader keeps for a world, as part of its status.
+#[derive(Debug, Clone, Default, Serialize)]
+pub(crate) struct Holdings {
+    pub(crate) stored_objects: usize,
+    pub(crate) max_stored_objects: u32,
+    /// Since the start.
+    pub(crate) object_writes: u64,
+    pub(crate) failed_object_writes: u64,
+    pub(crate) bans: usize,
+    pub(crate) orders: usize,
+    pub(crate) needs_token: bool,
+    pub(crate) store_error: Option<String>,
+}
 
 pub(super) struct Frame {
     /// Counts the frames.

@@ -10,8 +10,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::frame::Frame;
-use crate::persistence::Holdings;
+use super::frame::{Frame, Holdings};
 
 /// A metric's name, its help, and how to read it.
 type Metric<T> = (&'static str, &'static str, fn(&Frame) -> T);

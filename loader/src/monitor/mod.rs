@@ -30,9 +30,8 @@ use nearmesh_lobby::{LobbyCounters, LobbyOutput};
 use nearmesh_overlay::{Time, World};
 use tokio::sync::watch;
 
-pub(crate) use self::routes::routes;
 use self::{frame::Frame, tracker::Tracker};
-use crate::persistence::Holdings;
+pub(crate) use self::{frame::Holdings, routes::routes};
 
 /// With this many bytes waiting, reports are dropped. Large ones already are at half of it.
 const MAX_BACKLOG: usize = 32 << 20;

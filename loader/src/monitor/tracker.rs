@@ -12,14 +12,13 @@ use nearmesh_overlay::{PeerId, Time, World, report::Report};
 
 use super::{
     departures::Departures,
-    frame::{Frame, PeerFrame, PeerState, Point, RouteCounts, Totals, WorldStatus},
+    frame::{Frame, Holdings, PeerFrame, PeerState, Point, RouteCounts, Totals, WorldStatus},
     member::{CLOCK_ERROR, MonitoredPeer},
     replay::Replay,
     timeline::Timeline,
     trouble::troubles,
     window::Window,
 };
-use crate::persistence::Holdings;
 
 /// How far scoring runs behind the present: the longest time between two reports, and as much again for the way here.
 pub(super) const DELAY_SECONDS: f64 = 2.5;

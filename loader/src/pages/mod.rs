@@ -23,19 +23,20 @@ use tower_http::services::ServeDir;
 
 static PAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../www");
 static PEER: Dir = include_dir!("$OUT_DIR/web");
+static VOICE: Dir = include_dir!("$CARGO_MANIFEST_DIR/../peer-wasm/js/voice");
 
 static FILES: LazyLock<HashMap<String, EmbeddedFile>> = LazyLock::new(|| {
-    let (mut files, mut folders) = (HashMap::new(), vec![&PAGES, &PEER]);
-    while let Some(folder) = folders.pop() {
-        folders.extend(folder.dirs());
-        files.extend(folder.files().map(|file| (route(file), EmbeddedFile::new(file))));
+    let (mut files, mut folders) = (HashMap::new(), vec![("/", &PAGES), ("/", &PEER), ("/voice/", &VOICE)]);
+    while let Some((base, folder)) = folders.pop() {
+        folders.extend(folder.dirs().map(|inner| (base, inner)));
+        files.extend(folder.files().map(|file| (route(base, file), EmbeddedFile::new(file))));
     }
     files
 });
 
-fn route(file: &include_dir::File) -> String {
+fn route(base: &str, file: &include_dir::File) -> String {
     let path = file.path().to_string_lossy().replace('\\', "/");
-    format!("/{}", path.strip_suffix("index.html").or(path.strip_suffix(".html")).unwrap_or(&path))
+    format!("{base}{}", path.strip_suffix("index.html").or(path.strip_suffix(".html")).unwrap_or(&path))
 }
 
 struct EmbeddedFile {

@@ -62,6 +62,7 @@ impl From<SendError> for Fault {
             SendError::TooLarge(_) => "too-large",
             SendError::NotNearby => "not-nearby",
             SendError::NoDirectory => "forbidden",
+            SendError::NoTopics => "unsupported",
             SendError::Backlog => "backlog",
             SendError::Closed => "closed",
             _ => "undelivered",

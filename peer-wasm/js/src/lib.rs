@@ -23,7 +23,7 @@ use views::{Views, decode, plain};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
-/// The names under which `events.js` files its listeners.
+/// The names under which `events.js` files its listeners, but for those of topics.
 const EVENTS: [&str; 10] = [
     "enter",
     "update",
@@ -81,6 +81,10 @@ impl Handle {
                     Event::Update(avatar) if wanted.get().avatars => (update, views.borrow_mut().show(&avatar)),
                     Event::Exit(avatar) => (exit, views.borrow_mut().show_last(&avatar)),
                     Event::Message { from, data } => (message, views::message(id(from), decode(&data), data.subject())),
+                    Event::TopicMessage { topic, from, data } => (
+                        &JsValue::from(["topic ", &topic, " message"].concat()),
+                        views::message(id(from), decode(&data), data.subject()),
+                    ),
                     Event::Status(now) => (status, plain(&now)),
                     Event::Error(trouble) => (error, Fault::from(trouble).into()),
                     Event::Announcement(data) => (announcement, decode(&data)),
