@@ -1,8 +1,8 @@
-//! Builds the peer for browsers, as `$OUT_DIR/web/nearmesh.js`.
+//! Builds the peer for browsers, as `nearmesh.js` and `nearmesh-baselines.js` in `$OUT_DIR/web`.
 //!
 //! `NEARMESH_WASM_QUICK=1` leaves out link-time optimisation, as a debug build does.
 
-#[path = "../peer-wasm/js/bundle.rs"]
+#[path = "../peer-wasm/js/bundle/mod.rs"]
 mod bundle;
 
 use std::{env, path::PathBuf};
@@ -17,11 +17,8 @@ const SOURCES: [&str; 8] = [
     "peer-wasm/js/src",
     "www",
 ];
-const QUICK: [&str; 3] = [
-    "--config=profile.wasm.lto='off'",
-    "--config=profile.wasm.incremental=true",
-    "--config=profile.wasm.codegen-units=64",
-];
+/// The name is in a variable, so that a bundler which is given a copy of the module does not look for the file.
+const IMPORT_BASELINES: &str = r#"(name = "./nearmesh-baselines.js") => import(/* @vite-ignore */ name)"#;
 
 fn main() {
     SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed=../{source}"));
@@ -33,12 +30,13 @@ fn main() {
 
 fn build() -> bundle::Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let mut options = vec!["--features=published"];
-    if env::var("NEARMESH_WASM_QUICK").is_ok_and(|quick| quick == "1") || env::var("PROFILE")? == "debug" {
-        options.extend(QUICK);
-    }
+    let is_quick = env::var("NEARMESH_WASM_QUICK").is_ok_and(|quick| quick == "1") || env::var("PROFILE")? == "debug";
     // Beside `build/`, so that builds, checks and lints of the loader share one build of the peer.
-    let target_dir = out.ancestors().nth(3).ok_or("OUT_DIR is not in a target directory")?.join("wasm-peer");
-    let wasm = bundle::compile(bundle::PEER, &target_dir, &options)?;
-    bundle::write_module(&wasm, &out.join("web/nearmesh.js"), Ok)
+    let profile_dir = out.ancestors().nth(3).ok_or("OUT_DIR is not in a target directory")?.into();
+    let compiler = bundle::Compiler { profile_dir, is_quick };
+    bundle::write_peer(&compiler, &compiler.library("nearmesh-js")?, IMPORT_BASELINES, &out.join("web/nearmesh.js"))?;
+
+    let selection = ["--package=nearmesh-js", "--example=baselines", "--features=published"];
+    let baselines = compiler.compile(&selection, "examples/baselines")?;
+    bundle::write_peer(&compiler, &baselines, "undefined", &out.join("web/nearmesh-baselines.js"))
 }

@@ -1,13 +1,14 @@
 // What the library throws, and what it only warns of.
 
-const made = new WeakSet();
+/** Shared, so that `instanceof` knows the errors of the baselines' module and of test worlds too. */
+const MADE = Symbol.for("nearmesh.error");
 const warned = new Set();
 
 /** Most are also a `TypeError` or a `RangeError`, so `instanceof` cannot go by the prototype alone. */
 export class NearmeshError extends Error {
   /** @param {any} value */
   static [Symbol.hasInstance](value) {
-    return (this === NearmeshError && made.has(value)) || super[Symbol.hasInstance](value);
+    return (this === NearmeshError && Object.hasOwn(Object(value), MADE)) || super[Symbol.hasInstance](value);
   }
 }
 
@@ -20,8 +21,7 @@ export class NearmeshError extends Error {
 export function makeError(code, message, detail, options) {
   const Kind = { "bad-argument": TypeError, "out-of-range": RangeError, "too-large": RangeError }[code] ?? Error;
   const error = Object.assign(new Kind(message, options), { code }, detail && { detail });
-  made.add(error);
-  return error;
+  return Object.defineProperty(error, MADE, {});
 }
 
 /** @param {any} thrown */

@@ -1,6 +1,14 @@
 // The application's listeners, for the peer's events and for those of its objects.
 import { demand, warn } from "./errors.js";
 
+/** As an uncaught error, but without stopping the caller. Node has no `reportError`. @param {unknown} error */
+function report(error) {
+  if (globalThis.reportError) return reportError(error);
+  queueMicrotask(() => {
+    throw error;
+  });
+}
+
 export class Listeners {
   /**
    * Each list is replaced, never changed, so a listener may subscribe or unsubscribe while it is called.
@@ -29,7 +37,7 @@ export class Listeners {
       try {
         listener(value);
       } catch (error) {
-        reportError(error);
+        report(error);
       }
     }
   }

@@ -2,19 +2,29 @@
 /* global wasm_bindgen, WASM */
 import { makeError, wrapError } from "./errors.js";
 
-const NEEDED = ["WebAssembly", "WebSocket", "DecompressionStream"];
+const NEEDED = ["WebAssembly", "DecompressionStream"];
 const BROWSERS = "Chrome 98, Firefox 113, Safari 16.4 or later";
 
 /** @type {Promise<unknown> | undefined} */
 let instantiated;
 
+/** Without `Blob` and `Response`, which jsdom and happy-dom replace. @param {Uint8Array<ArrayBuffer>} gzipped */
+async function gunzip(gzipped) {
+  const { readable, writable } = new DecompressionStream("gzip");
+  const [reader, writer] = [readable.getReader(), writable.getWriter()];
+  Promise.allSettled([writer.write(gzipped), writer.close()]);
+  // A gzip file ends with the length of its content.
+  const bytes = new Uint8Array(new DataView(gzipped.buffer).getUint32(gzipped.length - 4, true));
+  for (let filled = 0, chunk; (chunk = (await reader.read()).value); filled += chunk.length) bytes.set(chunk, filled);
+  return bytes;
+}
+
 async function instantiate() {
-  const gzipped = new Blob([Uint8Array.from(atob(WASM), (letter) => letter.charCodeAt(0))]);
-  const wasm = await new Response(gzipped.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+  const wasm = await gunzip(Uint8Array.from(atob(WASM), (letter) => letter.charCodeAt(0)));
   await wasm_bindgen({ module_or_path: await unpack(await WebAssembly.compile(wasm)) });
 }
 
-/** The npm module's wasm comes inside a small one that unpacks it. @param {WebAssembly.Module} module */
+/** The peer's wasm may come inside a small one that unpacks it. @param {WebAssembly.Module} module */
 async function unpack(module) {
   const [packed] = WebAssembly.Module.customSections(module, "packed");
   if (!packed) return module;
@@ -24,9 +34,11 @@ async function unpack(module) {
   return WebAssembly.compile(view(unpacker.unpack()));
 }
 
-export async function loadWasm() {
-  if (typeof Window === "undefined" || !(globalThis instanceof Window)) {
-    throw makeError("unsupported", "nearmesh runs in a page, and not in a worker or on a server, which have no WebRTC");
+/** @param {boolean} needsPage */
+export async function loadWasm(needsPage) {
+  if (needsPage && (typeof Window === "undefined" || !(globalThis instanceof Window))) {
+    const remedy = 'in Node, import "nearmesh" from the npm package';
+    throw makeError("unsupported", `this module runs in a page, and not in a worker or on a server: ${remedy}`);
   }
   const lacking = NEEDED.find((name) => !Reflect.get(globalThis, name));
   if (lacking) throw makeError("unsupported", `this browser lacks ${lacking}: nearmesh needs ${BROWSERS}`);

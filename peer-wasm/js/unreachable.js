@@ -1,4 +1,6 @@
-// Finds out why the loader's WebSocket did not open. Browsers tell a page nothing, so this asks over HTTP.
+// Finds out why the loader's WebSocket did not open. Browsers tell a page nothing, so a page asks over HTTP.
+/** @import { Host } from "./host.d.ts" */
+import { performance, setTimeout } from "./clock.js";
 import { makeError } from "./errors.js";
 
 const PROBE_MS = 2000;
@@ -59,23 +61,25 @@ async function findCause(url, blocked, waitedMs) {
  * Waits for `joined`, and adds the cause to its error if that is "unreachable".
  * @param {string} server
  * @param {Promise<void>} joined
+ * @param {Host} [host]
  */
-export async function explainUnreachable(server, joined) {
+export async function explainUnreachable(server, joined, host) {
   /** @type {string[]} */
   const blocked = [];
   const note = (/** @type {SecurityPolicyViolationEvent} */ { disposition, effectiveDirective, blockedURI }) => {
     if (disposition === "enforce" && effectiveDirective === "connect-src") blocked.push(blockedURI);
   };
   const began = performance.now();
-  document.addEventListener("securitypolicyviolation", note);
+  const page = host ? undefined : document;
+  page?.addEventListener("securitypolicyviolation", note);
   try {
     await joined;
   } catch (/** @type {any} */ error) {
     if (error.code !== "unreachable") throw error;
-    const url = new URL(new URL(server, location.href).href.replace(/^ws/, "http"));
-    const cause = await findCause(url, blocked, performance.now() - began);
+    const url = () => new URL(new URL(server, location.href).href.replace(/^ws/, "http"));
+    const cause = host ? host.socketFailure() : await findCause(url(), blocked, performance.now() - began);
     throw makeError(error.code, `could not reach the loader at ${server}: ${cause}`);
   } finally {
-    document.removeEventListener("securitypolicyviolation", note);
+    page?.removeEventListener("securitypolicyviolation", note);
   }
 }

@@ -1,10 +1,11 @@
 // The JavaScript API. The build puts the generated bindings (`wasm_bindgen`), the gzipped wasm in base64 (`WASM`) and
 // the files imported here before this text, so that the module is one file, which any bundler or page can load as it is.
-/* global wasm_bindgen */
+/* global wasm_bindgen, importBaselines */
 /* eslint no-unused-vars: ["error", { varsIgnorePattern: "^(makeAvatar|parseClaims)$" }] -- the wasm calls these */
 /** @import * as api from "./nearmesh.d.ts" */
+/** @import { Host } from "./host.d.ts" */
 import { encode } from "./data.js";
-import { demand, NearmeshError } from "./errors.js";
+import { demand, NearmeshError, wrapError } from "./errors.js";
 import { Listeners } from "./events.js";
 import { messageVerbs } from "./messages.js";
 import { objectVerbs } from "./objects.js";
@@ -45,19 +46,36 @@ function unlessAborted(signal, work) {
 
 /** @type {(options: api.JoinOptions) => Promise<api.Peer>} */
 export async function join(options) {
+  try {
+    return await joinOn(undefined, options);
+  } catch (/** @type {any} */ error) {
+    // Only the loader's answer says which method its world runs.
+    if (!importBaselines || error?.detail !== "version" || !/leaves out the method/.test(error.message)) throw error;
+    const baselines = await importBaselines().catch((cause) => {
+      throw wrapError("unreachable", "this world's method needs the loader's /nearmesh-baselines.js", cause);
+    });
+    return baselines.join(options);
+  }
+}
+
+/**
+ * For the package's other entry points: `join` on a host, or with none in this page.
+ * @type {(host: Host | undefined, options: api.JoinOptions) => Promise<api.Peer>}
+ */
+export async function joinOn(host, options) {
   const settings = checkJoinOptions(options);
   const { signal, firstToken, firstIceServers } = settings;
   const [, token, iceServers] = await unlessAborted(signal, () =>
-    Promise.all([loadWasm(), firstToken(), firstIceServers()]),
+    Promise.all([loadWasm(!host), firstToken(), firstIceServers()]),
   );
 
   const listeners = new Listeners(() => handle.want_updates(listeners.has("update"), listeners.has("object update")));
   // The wasm holds this function until the peer leaves, and it holds `handle`, which leaves if it is collected.
   const emit = (/** @type {string} */ key, /** @type {unknown} */ value) => void (handle && listeners.emit(key, value));
   /** @type {any} */
-  const handle = new wasm_bindgen.Handle({ ...settings, token, iceServers }, emit);
+  const handle = new wasm_bindgen.Handle({ ...settings, token, iceServers }, emit, host);
   try {
-    await unlessAborted(signal, () => explainUnreachable(settings.server, handle.joined()));
+    await unlessAborted(signal, () => explainUnreachable(settings.server, handle.joined(), host));
   } catch (error) {
     handle.joined().catch(() => {});
     handle.leave();

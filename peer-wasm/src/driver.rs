@@ -8,7 +8,7 @@ use nearmesh_overlay::{Action, Time};
 use crate::{
     Event, Status,
     internal::{Hooks, OnEvent},
-    platform::{Address, Alarm, Links, Socket},
+    platform::{self, Address, Links, Socket},
     renewal::Renewals,
     shared::{Core, Shared},
 };
@@ -31,9 +31,8 @@ pub(crate) async fn run(
     renewals: Renewals,
     _running: oneshot::Sender<()>,
 ) {
-    let mut alarm = Alarm::new(&shared);
-    let (on_event, links) = (hooks.on_event.take(), Links::new(&shared, hooks));
-    let socket = Socket::new(&shared, address);
+    let on_event = hooks.on_event.take();
+    let (mut alarm, links, socket) = platform::attach(&shared, address, hooks);
     let mut driver = Driver { shared, on_event, links, socket, renewals, due: Time::ZERO, actions: Vec::new() };
     loop {
         let drained_for = driver.drain();

@@ -5,6 +5,8 @@ use std::time::Duration;
 use futures::channel::oneshot;
 pub use nearmesh_overlay::{Budgets, Settings};
 
+#[cfg(target_arch = "wasm32")]
+pub use crate::browser::Host;
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::native::Hub;
 use crate::{
@@ -27,6 +29,9 @@ pub struct Hooks {
     /// Peers that share a hub link through memory.
     #[cfg(not(target_arch = "wasm32"))]
     pub hub: Option<Hub>,
+    /// What the peer runs in, if not a page.
+    #[cfg(target_arch = "wasm32")]
+    pub host: Option<Host>,
 }
 
 /// Whether a peer got in.
@@ -38,7 +43,7 @@ pub fn start(server: &str, options: Options, hooks: Hooks) -> Result<(Peer, Join
     let query = nearmesh_overlay::rendezvous::socket_query(&options.settings.world);
     let address = platform::loader_address(server, &query).ok_or_else(|| JoinError::BadAddress(server.into()))?;
     let renewals = Renewals::new(platform::now(), &options);
-    let settings = Settings { kind: platform::KIND, ..options.settings };
+    let settings = Settings { kind: platform::kind(&hooks), ..options.settings };
     let (joined, outcome) = oneshot::channel();
     let (running, stopped) = oneshot::channel();
     let shared = Shared::new(settings, options.ice_servers, joined, stopped);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { cp, mkdir, readFile, symlink, writeFile } from "node:fs/promises";
+import { cp, readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import test from "node:test";
@@ -19,13 +19,8 @@ import {
   startLoader,
   until,
 } from "../browser/harness/index.js";
+import { installPackage, run, tarball } from "./package.js";
 import { example } from "./paths.js";
-
-async function run(t, cwd, command, ...args) {
-  const process = start(t, command, args, { cwd });
-  assert.equal(await process.exited, 0, process.stderr + process.stdout);
-  return process.stdout.trim();
-}
 
 async function visit(browser, url) {
   const page = await browser.newPage();
@@ -72,18 +67,11 @@ test("the bot greets a tab, echoes it and leaves on Ctrl-C", async (t) => {
 });
 
 test("the npm package", async (t) => {
-  const project = await scratchFolder(t);
-  const tarball = await run(t, join(ROOT, "peer-wasm/js"), "npm", "pack", "--silent", "--pack-destination", project);
-  await writeFile(join(project, "package.json"), '{ "type": "module" }');
-  await run(t, project, "npm", "install", "--offline", "--no-audit", `./${tarball}`);
+  const project = await installPackage(t, ["three", "@types/three"]);
   await cp(join(ROOT, "examples/three"), project, {
     recursive: true,
     filter: (path) => !path.endsWith("node_modules"),
   });
-  await mkdir(join(project, "node_modules/@types"));
-  for (const name of ["three", "@types/three"]) {
-    await symlink(join(ROOT, "node_modules", name), join(project, "node_modules", name));
-  }
   const module = await readFile(join(project, "node_modules/nearmesh/dist/nearmesh.js"));
   const loader = await startLoader(t, ["--config", join(project, "nearmesh.toml")]);
   const browser = await launchChromium(t, {
@@ -119,6 +107,12 @@ test("the npm package", async (t) => {
     const installed = (name) => readFile(join(project, "node_modules/nearmesh", name), "utf8");
     assert.equal(await installed("LICENSE"), await readFile(join(ROOT, "LICENSE"), "utf8"));
     assert.match(JSON.parse(await installed("package.json")).scripts.prepack, /^cargo [\w -]+$/);
+  });
+
+  await t.test("passes publint and are-the-types-wrong", async () => {
+    const [packed, program] = [await tarball(t), (name) => join(ROOT, "node_modules/.bin", name)];
+    await run(t, project, program("publint"), "run", "--strict", packed);
+    await run(t, project, program("attw"), "--profile", "esm-only", "--no-definitely-typed", packed);
   });
 
   await t.test("has types that fit the three.js example", async () => {

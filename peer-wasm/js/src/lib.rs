@@ -17,7 +17,7 @@ use errors::Fault;
 use js_sys::{Array, Function, Promise};
 use nearmesh::{
     Event, Peer, PeerId, Position,
-    internal::{self, Hooks},
+    internal::{self, Hooks, Host},
 };
 use views::{Views, decode, plain};
 use wasm_bindgen::prelude::*;
@@ -58,7 +58,7 @@ pub struct Handle {
 impl Handle {
     /// `emit` is called with each event's name and value, inside the drain.
     #[wasm_bindgen(constructor)]
-    pub fn new(options: &JoinOptions, emit: Function) -> Result<Handle, Fault> {
+    pub fn new(options: &JoinOptions, emit: Function, host: Option<Host>) -> Result<Handle, Fault> {
         let (views, wanted) = (Rc::<RefCell<Views>>::default(), Rc::<Cell<WantedUpdates>>::default());
         let names = EVENTS.map(JsValue::from_str);
         let on_event = Box::new({
@@ -94,7 +94,8 @@ impl Handle {
                 emit.call2(&JsValue::NULL, name, &value).ok();
             }
         });
-        let (peer, joined) = internal::start(&options.server(), options.read()?, Hooks { on_event: Some(on_event) })?;
+        let hooks = Hooks { on_event: Some(on_event), host };
+        let (peer, joined) = internal::start(&options.server(), options.read()?, hooks)?;
         Ok(Self { peer, joined: promise(joined, |()| JsValue::UNDEFINED), views, wanted })
     }
 

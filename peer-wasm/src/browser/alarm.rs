@@ -2,16 +2,14 @@
 //!
 //! While the page's own timer is punctual, its lateness is the lag. A late one may as well be throttled, so a worker
 //! then measures the lag, at the price of waking two threads ten times a second. Where a content security policy
-//! forbids the worker, the page's timer goes on measuring while the page is visible.
+//! forbids the worker, the page's timer goes on measuring while the page is visible. A host throttles nothing.
 
 use std::{cell::Cell, future::poll_fn, rc::Rc, sync::Arc, task::Poll, time::Duration};
 
-use js_sys::{Array, Date};
 use nearmesh_overlay::Time;
 use wasm_bindgen::prelude::*;
-use web_sys::{Blob, BlobPropertyBag, Document, MessageChannel, MessageEvent, Url, Window, Worker};
 
-use super::{Callback, WINDOW, now, page::PageWatch, set_timeout};
+use super::{Callback, Host, clear_timeout, now, page::Page, set_timeout};
 use crate::shared::{DriverInput, Shared};
 
 /// Timers and `Date.now` count whole milliseconds, so a difference of one is not lag.
@@ -26,15 +24,17 @@ const SAMPLE_GAP: Duration = Duration::from_millis(100);
 const LONGEST_SAMPLE_GAP: Duration = Duration::from_millis(600);
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
+enum EventLoop {
+    Page(Page),
+    /// With what its `setImmediate` calls.
+    Host(Host, Callback<JsValue>),
+}
+
 pub(crate) struct Alarm {
     shared: Arc<Shared>,
-    document: Document,
-    ticker: Option<Worker>,
-    /// Whether it has said that it runs. One that is forbidden may be constructed all the same.
-    ticker_runs: Rc<Cell<bool>>,
-    ticker_url: String,
-    /// The page's own timer, which is cheaper than the worker's while the page is visible.
-    timer: i32,
+    event_loop: EventLoop,
+    /// The thread's own timer, which is cheaper than the worker's while the page is visible.
+    timer: JsValue,
     /// When the timer is due, and whether it or the worker's has fired since it was set.
     armed: Time,
     rung: Rc<Cell<bool>>,
@@ -42,19 +42,14 @@ pub(crate) struct Alarm {
     /// When the worker's probe may stop, if it runs.
     probe_until: Option<Time>,
     sampled_at: Time,
-    /// A message to oneself joins the back of the event queue, without `setTimeout`'s delay.
-    loopback: MessageChannel,
     looped: Rc<Cell<bool>>,
     on_timer: Callback<JsValue>,
-    _page: PageWatch,
-    _on_tick: Callback<MessageEvent>,
-    _on_loopback: Callback<JsValue>,
 }
 
 impl Alarm {
     #[inline(never)]
-    pub(crate) fn new(shared: &Arc<Shared>) -> Self {
-        let [rung, looped, ticker_runs]: [Rc<Cell<bool>>; 3] = Default::default();
+    pub(super) fn new(shared: &Arc<Shared>, host: Option<Host>) -> Self {
+        let [rung, looped]: [Rc<Cell<bool>>; 2] = Default::default();
         let ring = {
             let (shared, rung) = (shared.clone(), rung.clone());
             move || {
@@ -62,14 +57,6 @@ impl Alarm {
                 shared.wake();
             }
         };
-        let on_tick = Callback::new({
-            let (shared, ring, ticker_runs) = (shared.clone(), ring.clone(), ticker_runs.clone());
-            move |event: MessageEvent| match event.data().as_f64() {
-                None => ticker_runs.set(true),
-                Some(0.0) => ring(),
-                Some(posted) => shared.handle(DriverInput::Lag(lag(Date::now() - posted))),
-            }
-        });
         let resume = {
             let (shared, looped) = (shared.clone(), looped.clone());
             move || {
@@ -77,36 +64,21 @@ impl Alarm {
                 shared.wake();
             }
         };
-        let page = PageWatch::new(shared.clone(), resume.clone());
-        let on_loopback = Callback::new(move |_| resume());
-
-        let ticker_url = ticker_url().unwrap_throw();
-        let ticker = Worker::new(&ticker_url).ok();
-        if let Some(ticker) = &ticker {
-            ticker.set_onmessage(Some(on_tick.function()));
-        }
-        let loopback = MessageChannel::new().unwrap_throw();
-        loopback.port2().set_onmessage(Some(on_loopback.function()));
-        let (document, on_timer) = (WINDOW.with(Window::document).unwrap_throw(), Callback::new(move |_| ring()));
-        document.add_event_listener_with_callback("visibilitychange", on_timer.function()).ok();
+        let event_loop = match host {
+            Some(host) => EventLoop::Host(host, Callback::new(move |_| resume())),
+            None => EventLoop::Page(Page::new(shared, ring.clone(), resume)),
+        };
         Self {
             shared: shared.clone(),
-            document,
-            ticker,
-            ticker_runs,
-            ticker_url,
-            timer: 0,
+            event_loop,
+            timer: JsValue::UNDEFINED,
             armed: Time::NEVER,
             rung,
             was_hidden: false,
             probe_until: None,
             sampled_at: Time::ZERO,
-            loopback,
             looped,
-            on_timer,
-            _page: page,
-            _on_tick: on_tick,
-            _on_loopback: on_loopback,
+            on_timer: Callback::new(move |_| ring()),
         }
     }
 
@@ -124,12 +96,13 @@ impl Alarm {
             return;
         }
         let delay = (due - now).min(LONGEST_SLEEP);
-        let (is_hidden, millis) = (self.document.hidden(), (delay.as_micros() as u32).div_ceil(1000) as i32);
+        let is_hidden = self.page().is_some_and(Page::is_hidden);
+        let millis = (delay.as_micros() as u32).div_ceil(1000) as i32;
         if is_past {
             self.note_lateness(now, now - self.armed, is_hidden);
         }
         (self.armed, self.was_hidden) = (now + delay, is_hidden);
-        WINDOW.with(|window| window.clear_timeout_with_handle(self.timer));
+        clear_timeout(&self.timer);
         self.timer = set_timeout(self.on_timer.function(), millis);
         if is_hidden {
             self.tell_ticker(millis.into());
@@ -137,7 +110,7 @@ impl Alarm {
     }
 
     fn note_lateness(&mut self, now: Time, lateness: Duration, is_hidden: bool) {
-        let is_probed = self.ticker_runs.get() && (is_hidden || self.probe_until.is_some());
+        let is_probed = self.page().is_some_and(Page::has_ticker) && (is_hidden || self.probe_until.is_some());
         if !is_probed && now >= self.sampled_at + SAMPLE_GAP {
             self.sampled_at = now;
             // A throttled timer says nothing, and the sample is then the wait in the inbox alone.
@@ -154,7 +127,13 @@ impl Alarm {
     }
 
     fn tell_ticker(&self, message: JsValue) {
-        self.ticker.iter().for_each(|ticker| _ = ticker.post_message(&message));
+        if let Some(page) = self.page() {
+            page.tell_ticker(message);
+        }
+    }
+
+    fn page(&self) -> Option<&Page> {
+        if let EventLoop::Page(page) = &self.event_loop { Some(page) } else { None }
     }
 
     /// Lets every task that is queued by now run first, and the page be drawn.
@@ -165,7 +144,10 @@ impl Alarm {
         // A backlog keeps the driver from waiting, just when the lag matters most.
         self.arm_by(now() + SAMPLE_GAP);
         self.looped.set(false);
-        self.loopback.port1().post_message(&JsValue::NULL).unwrap_throw();
+        match &self.event_loop {
+            EventLoop::Page(page) => page.resume_later(),
+            EventLoop::Host(host, resume) => host.set_immediate(resume.function()),
+        }
         poll_fn(|cx| {
             _ = self.shared.poll_woken(cx);
             if self.looped.get() { Poll::Ready(()) } else { Poll::Pending }
@@ -176,26 +158,10 @@ impl Alarm {
 
 impl Drop for Alarm {
     fn drop(&mut self) {
-        if let Some(ticker) = &self.ticker {
-            ticker.set_onmessage(None);
-            ticker.terminate();
-        }
-        Url::revoke_object_url(&self.ticker_url).ok();
-        self.loopback.port2().set_onmessage(None);
-        self.loopback.port2().close();
-        self.document.remove_event_listener_with_callback("visibilitychange", self.on_timer.function()).ok();
-        WINDOW.with(|window| window.clear_timeout_with_handle(self.timer));
+        clear_timeout(&self.timer);
     }
 }
 
-fn lag(waited_ms: f64) -> Duration {
+pub(super) fn lag(waited_ms: f64) -> Duration {
     Duration::from_millis((waited_ms - CLOCK_GRAIN_MS).clamp(0.0, LONGEST_LAG_MS) as u64)
-}
-
-/// A worker's script must have the page's origin, which a blob has wherever this module came from.
-fn ticker_url() -> Result<String, JsValue> {
-    let options = BlobPropertyBag::new();
-    options.set_type("text/javascript");
-    let source = Array::of1(&include_str!("ticker.js").into());
-    Url::create_object_url_with_blob(&Blob::new_with_str_sequence_and_options(&source, &options)?)
 }

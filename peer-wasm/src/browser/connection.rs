@@ -14,7 +14,7 @@ use web_sys::{
 };
 
 use super::{
-    Callback,
+    Callback, Network,
     connection_count::CountedConnection,
     ice::{configuration, is_out_of_connections},
     payload, sleep, spawn,
@@ -86,11 +86,12 @@ pub(super) struct Connection {
 impl Connection {
     pub(super) async fn new(
         shared: &Arc<Shared>,
+        network: &Network,
         link: LinkId,
         ice_servers: &[IceServer],
         counted: CountedConnection,
     ) -> Result<Self, JsValue> {
-        let rtc = construct(&configuration(ice_servers)).await?;
+        let rtc = construct(network, &configuration(ice_servers)).await?;
         let channels = [Channel::Unreliable, Channel::Reliable].map(|channel| negotiated_channel(&rtc, channel));
         let (open, congested) = Default::default();
         let ends = Rc::new(Ends { shared: shared.clone(), link, rtc, channels, open, congested, _counted: counted });
@@ -193,10 +194,10 @@ impl Drop for Connection {
 
 /// Chromium refuses the 501st connection that is not yet garbage-collected, closed or not, and may not collect for
 /// minutes. Large allocations make it, if they pile up: one that dies young may bring only a minor collection.
-async fn construct(configuration: &RtcConfiguration) -> Result<RtcPeerConnection, JsValue> {
+async fn construct(network: &Network, configuration: &RtcConfiguration) -> Result<RtcPeerConnection, JsValue> {
     let mut bait = Vec::new();
     for _ in 0..COLLECTION_ROUNDS {
-        match RtcPeerConnection::new_with_configuration(configuration) {
+        match network.open_connection(configuration) {
             Err(error) if is_out_of_connections(&error) => {
                 bait.push(ArrayBuffer::new(COLLECTION_BAIT));
                 sleep(20).await;
@@ -204,7 +205,7 @@ async fn construct(configuration: &RtcConfiguration) -> Result<RtcPeerConnection
             result => return result,
         }
     }
-    RtcPeerConnection::new_with_configuration(configuration)
+    network.open_connection(configuration)
 }
 
 /// Both ends make both channels, so that opening them takes no round trip.

@@ -52,7 +52,9 @@ fn usable_url(server: &IceServer, url: &str) -> Option<String> {
 
 fn rejection(servers: &[IceServer]) -> Option<JsValue> {
     let error = RtcPeerConnection::new_with_configuration(&configuration(servers)).map(|rtc| rtc.close()).err();
-    error.filter(|error| !is_out_of_connections(error))
+    // Where there is no `RTCPeerConnection`, a host judges the servers.
+    let has_no_webrtc = |error: &JsValue| error.unchecked_ref::<js_sys::Error>().name() == "ReferenceError";
+    error.filter(|error| !is_out_of_connections(error) && !has_no_webrtc(error))
 }
 
 /// Whether the browser refused a connection because it has too many.

@@ -9,11 +9,10 @@ use futures::{
 use nearmesh_overlay::{Channel, IceServer, LinkId};
 use rustc_hash::FxHashMap;
 
-use super::{connection::Connection, connection_count::ConnectionCount, spawn, usable_ice_servers};
+use super::{Network, connection::Connection, connection_count::ConnectionCount, spawn, usable_ice_servers};
 use crate::{
     PeerId,
     driver::HandshakeRole,
-    internal::Hooks,
     shared::{DriverInput, Shared},
     signal::{MAX_SIGNALS, WebRtcSignal},
 };
@@ -34,13 +33,14 @@ impl Drop for BrowserLink {
 
 pub(crate) struct Links {
     shared: Arc<Shared>,
+    network: Network,
     links: FxHashMap<LinkId, BrowserLink>,
     unclosed: ConnectionCount,
 }
 
 impl Links {
-    pub(crate) fn new(shared: &Arc<Shared>, _: Hooks) -> Self {
-        Self { shared: shared.clone(), links: FxHashMap::default(), unclosed: ConnectionCount::default() }
+    pub(super) fn new(shared: &Arc<Shared>, network: Network) -> Self {
+        Self { shared: shared.clone(), network, links: FxHashMap::default(), unclosed: ConnectionCount::default() }
     }
 
     #[inline(never)]
@@ -48,10 +48,12 @@ impl Links {
         let (signals, incoming) = mpsc::unbounded();
         let connection = Rc::new(OnceCell::new());
         let (shared, slot, unclosed) = (self.shared.clone(), connection.clone(), self.unclosed.clone());
+        let network = self.network.clone();
         let (task, negotiation) = abortable(async move {
             // The peak is within the budget, and counts this link.
             let counted = unclosed.take(|| shared.peek(|core, now| core.overlay.stats(now).peak_links)).await;
-            if let Ok(connection) = Connection::new(&shared, link, &usable_ice_servers(ice_servers), counted).await {
+            let ice_servers = usable_ice_servers(ice_servers);
+            if let Ok(connection) = Connection::new(&shared, &network, link, &ice_servers, counted).await {
                 slot.get_or_init(|| connection).negotiate(role, incoming).await.ok();
             }
             shared.handle(DriverInput::LinkClosed(link));

@@ -6,7 +6,7 @@ use nearmesh_overlay::rendezvous::MAX_FRAME;
 use wasm_bindgen::JsValue;
 use web_sys::{BinaryType, MessageEvent, Url, WebSocket};
 
-use super::{Callback, WINDOW, payload, probe::Probe, spawn};
+use super::{Callback, Network, payload, probe::Probe, spawn};
 use crate::shared::{DriverInput, Shared, SocketNumber};
 
 /// A socket with this many bytes unsent is given up.
@@ -16,8 +16,11 @@ pub(crate) type Address = String;
 
 /// The loader's WebSocket, at `ws` under the server's URL, which may be relative to the page. `query` is added to its own.
 pub(crate) fn loader_address(server: &str, query: &str) -> Option<Address> {
-    let page = WINDOW.with(|window| window.location().href()).ok()?;
-    let url = if server.starts_with(['/', '.']) { Url::new_with_base(server, &page) } else { Url::new(server) }.ok()?;
+    let url = if server.starts_with(['/', '.']) {
+        Url::new_with_base(server, &web_sys::window()?.location().href().ok()?).ok()?
+    } else {
+        Url::new(server).ok()?
+    };
     url.set_protocol(match url.protocol().as_str() {
         "http:" | "ws:" => "ws:",
         "https:" | "wss:" => "wss:",
@@ -39,9 +42,7 @@ struct Open {
 
 impl Open {
     #[inline(never)]
-    fn new(shared: &Arc<Shared>, address: &str, number: SocketNumber, probe: Option<Probe>) -> Option<Self> {
-        // An `https:` page may not open a `ws:` socket.
-        let socket = WebSocket::new(address).ok()?;
+    fn new(shared: &Arc<Shared>, socket: WebSocket, number: SocketNumber, probe: Option<Probe>) -> Self {
         let on_open = Callback::new({
             let shared = shared.clone();
             move |_| {
@@ -61,7 +62,7 @@ impl Open {
         socket.set_onclose(Some(on_close.function()));
         // In Chromium, a socket that a content security policy blocks fires only this.
         socket.set_onerror(Some(on_close.function()));
-        Some(Self { number, socket, _on_open: on_open, _on_message: on_message, _on_close: on_close })
+        Self { number, socket, _on_open: on_open, _on_message: on_message, _on_close: on_close }
     }
 }
 
@@ -77,6 +78,7 @@ impl Drop for Open {
 
 pub(crate) struct Socket {
     shared: Arc<Shared>,
+    network: Network,
     address: Address,
     probe: Option<Probe>,
     /// Filled once the probe allows.
@@ -84,23 +86,25 @@ pub(crate) struct Socket {
 }
 
 impl Socket {
-    pub(crate) fn new(shared: &Arc<Shared>, address: Address) -> Self {
-        Self { shared: shared.clone(), probe: Probe::new(&address), address, open: Rc::default() }
+    pub(super) fn new(shared: &Arc<Shared>, network: Network, address: Address) -> Self {
+        let probe = if network.0.is_none() { Probe::new(&address) } else { None };
+        Self { shared: shared.clone(), network, probe, address, open: Rc::default() }
     }
 
     #[inline(never)]
     pub(crate) fn connect(&mut self, number: SocketNumber) {
         self.close();
         let (shared, address, probe) = (self.shared.clone(), self.address.clone(), self.probe.clone());
-        let slot = Rc::downgrade(&self.open);
+        let (network, slot) = (self.network.clone(), Rc::downgrade(&self.open));
         spawn(async move {
             let is_allowed = match &probe {
                 Some(probe) => probe.allows().await,
                 None => true,
             };
             let Some(slot) = slot.upgrade() else { return };
-            match is_allowed.then(|| Open::new(&shared, &address, number, probe)).flatten() {
-                Some(open) => _ = slot.set(open),
+            // An `https:` page may not open a `ws:` socket.
+            match is_allowed.then(|| network.open_socket(&address).ok()).flatten() {
+                Some(socket) => _ = slot.set(Open::new(&shared, socket, number, probe)),
                 None => shared.handle(DriverInput::LoaderClosed(number)),
             }
         });

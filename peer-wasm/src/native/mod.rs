@@ -16,7 +16,7 @@ mod turn;
 mod udp;
 
 use std::{
-    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
@@ -27,7 +27,7 @@ use nearmesh_overlay::{PeerKind, Time};
 pub(crate) use socket::{Address, Socket, loader_address};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-pub(crate) const KIND: PeerKind = PeerKind::Native;
+use crate::{internal::Hooks, shared::Shared};
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -36,6 +36,15 @@ static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
     let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("nearmesh").enable_all().build();
     runtime.expect("the system lets a process start a thread")
 });
+
+pub(crate) fn kind(_: &Hooks) -> PeerKind {
+    PeerKind::Native
+}
+
+/// What the driver of one peer waits on and sends through.
+pub(crate) fn attach(shared: &Arc<Shared>, address: Address, hooks: Hooks) -> (Alarm, Links, Socket) {
+    (Alarm::new(shared), Links::new(shared, hooks), Socket::new(shared, address))
+}
 
 pub(crate) fn now() -> Time {
     Time::ZERO + EPOCH.elapsed()

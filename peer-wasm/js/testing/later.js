@@ -1,0 +1,8 @@
+// Taken as the module loads, so that a test's fake timers do not stop the world.
+const { setImmediate, setTimeout, performance } = globalThis;
+
+/** Runs `task` in a later turn of the event loop, in order. @param {() => void} task */
+export const later = (task) => void (setImmediate ?? setTimeout)(task);
+
+/** Unix time in milliseconds, which never goes back. */
+export const now = () => performance.timeOrigin + performance.now();
