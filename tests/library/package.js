@@ -17,7 +17,10 @@ export async function run(t, cwd, command, ...args) {
 export async function tarball(t) {
   if (process.env.NEARMESH_TARBALL) return process.env.NEARMESH_TARBALL;
   const folder = await scratchFolder(t);
-  return join(folder, await run(t, join(ROOT, "peer-wasm/js"), "npm", "pack", "--silent", "--pack-destination", folder));
+  return join(
+    folder,
+    await run(t, join(ROOT, "peer-wasm/js"), "npm", "pack", "--silent", "--pack-destination", folder),
+  );
 }
 
 /**
