@@ -3,7 +3,7 @@ import { demand, warn } from "./errors.js";
 
 /** As an uncaught error, but without stopping the caller. Node has no `reportError`. @param {unknown} error */
 function report(error) {
-  if (globalThis.reportError) return reportError(error);
+  if (typeof reportError === "function") return reportError(error);
   queueMicrotask(() => {
     throw error;
   });
