@@ -4,16 +4,21 @@ import { join } from "node:path";
 
 import { launchChromium, launchFirefox, scratchFolder, start, until } from "../browser/harness/index.js";
 
+const [FRONT, REAR] = ["front-left,front-right", "rear-left,rear-right"];
+
 /**
  * Starts PulseAudio, without which Firefox runs no `AudioContext`, and gives the environment of its clients.
- * They play to the sink "ear", and their microphone hears what is played to the sink "mouth".
+ * They play to the sink "ear", and their microphone hears what is played to the sink "mouth". These are the front and
+ * the rear channels of the sink "room", so that one recording has both.
  */
 export async function startSoundServer(t) {
   const folder = await scratchFolder(t);
   const socket = join(folder, "socket");
   const modules = [
-    ...["ear", "mouth"].map((name) => `module-null-sink sink_name=${name} rate=48000 norewinds=1`),
-    "module-remap-source source_name=microphone master=mouth.monitor",
+    `module-null-sink sink_name=room rate=48000 norewinds=1 channels=4 channel_map=${FRONT},${REAR}`,
+    `module-remap-sink sink_name=ear master=room master_channel_map=${FRONT} channel_map=${FRONT} remix=no`,
+    `module-remap-sink sink_name=mouth master=room master_channel_map=${REAR} channel_map=${FRONT} remix=no`,
+    "module-remap-source source_name=microphone master=room.monitor master_channel_map=rear-left channel_map=mono remix=no",
     `module-native-protocol-unix socket=${socket} auth-anonymous=1`,
   ];
   const args = ["-n", "--exit-idle-time=-1", "--use-pid-file=no", ...modules.flatMap((module) => ["-L", module])];

@@ -16,6 +16,7 @@ import { showJoinFailure, showStatus } from "./notice.js";
 import { showNeighbours, showPeer } from "./panel.js";
 import { Scene } from "./scene.js";
 import { look } from "./view.js";
+import { Voices } from "./voices.js";
 import { Walker } from "./walker.js";
 
 const MOVE_PERIOD_MS = 100;
@@ -27,7 +28,7 @@ function run(me) {
   const scene = new Scene(byId("scene", HTMLCanvasElement));
   const load = new LoadPanel(me);
   const ownName = bindName(me);
-  const [blocks, notes] = [new Blocks(me), new Notes(me)];
+  const [blocks, notes, voices] = [new Blocks(me), new Notes(me), new Voices(me)];
   const chat = new Chat(me, blocks, (text) => notes.leave(text, ownName()));
   const balls = me.world.method === "cover-plus" ? new Balls(me) : null;
   byId("things").hidden = byId("leave-note").hidden = !balls;
@@ -64,6 +65,7 @@ function run(me) {
     showPeer(view, stats);
     showNeighbours(view);
     notes.show(view.notes);
+    voices.show(view.nearby);
     balls?.refresh(view.balls.length > 0);
     load.refresh(stats);
     drawMinimap(byId("minimap", HTMLCanvasElement), view);
@@ -86,7 +88,7 @@ function run(me) {
     advance();
     const view = look(me, insight, walker, ownName(), blocks);
     load.noteAges(view.nearby);
-    scene.draw(view, (id) => chat.bubbleOf(id));
+    scene.draw(view, (id) => chat.bubbleOf(id), voices.speakers());
   });
 }
 

@@ -35,8 +35,9 @@ export class Scene {
   /**
    * @param {View} view
    * @param {(id: string) => string | undefined} bubbleOf
+   * @param {Set<string>} speakers
    */
-  draw(view, bubbleOf) {
+  draw(view, bubbleOf, speakers) {
     const sketch = (this.#sketch = new Sketch(this.canvas, view.at, SPAN * view.aoi));
     const radius = view.nearby.length > CROWD ? 3.5 : 7;
     drawGround(sketch, view);
@@ -44,6 +45,7 @@ export class Scene {
     drawReach(sketch, view);
     drawRoutes(sketch, view);
     drawNotes(sketch, view);
+    drawSpeakers(sketch, view, speakers);
     drawAvatars(sketch, view, radius);
     drawBalls(sketch, view);
     drawNames(sketch, view, radius);
@@ -147,6 +149,12 @@ function drawBalls(sketch, { balls }) {
   sketch.circles(balls, 10).fill({ colour: "object" });
   sketch.circles(balls, 3.5).fill({ colour: "page" });
   sketch.circles(balls, 7.5).stroke({ colour: "page", width: 3, dash: [3.5, 5.9] });
+}
+
+/** @type {(sketch: Sketch, view: View, speakers: Set<string>) => void} */
+function drawSpeakers(sketch, view, speakers) {
+  const places = [view, ...view.nearby].filter(({ id }) => speakers.has(id)).map(({ at }) => at);
+  sketch.circles(places, 18).fill({ colour: "good", alpha: 0.3 }).stroke({ colour: "good", width: 1.5 });
 }
 
 /** @type {(sketch: Sketch, view: View, radius: number) => void} */

@@ -12,7 +12,7 @@ const MAX_CANDIDATE = 512;
 
 /**
  * "hello" asks for one in return unless its sender `knows` the receiver. "ask" is answered by "yes" or "no", and has
- * `claim` if the receiver is the sender's neagiven. Whoever says "yes" makes the offer. `call` is the asker's number.
+ * `claim` if the receiver is the sender's nearest. Whoever says "yes" makes the offer. `call` is the asker's number.
  * @typedef {{ type: "hello", profile: Profile, knows: boolean }
  *   | { type: "ask", call: number, profile: Profile, claim: boolean }
  *   | { type: "yes", call: number, video: boolean }
