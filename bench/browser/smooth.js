@@ -25,10 +25,7 @@ async function watch({ start, seconds }) {
 
 await scoped(async (t) => {
   const aoi = SPEED * (seconds + 10);
-  const [loader, browser] = await Promise.all([
-    startLoader(t, ["--size", 2 * aoi, "--aoi", aoi]),
-    launchChromium(t),
-  ]);
+  const [loader, browser] = await Promise.all([startLoader(t, ["--size", 2 * aoi, "--aoi", aoi]), launchChromium(t)]);
   const [walker, viewer] = [await openPeer(browser, loader, at(5)), await openPeer(browser, loader, at(6))];
   await untilAllSeeEachOther([walker, viewer], { direct: true });
   const start = await viewer.evaluate(() => performance.timeOrigin + performance.now());
@@ -38,7 +35,13 @@ await scoped(async (t) => {
   const speeds = frames.slice(1).map(({ time, x }, index) => (x - frames[index].x) / (time - frames[index].time));
   printResult({
     frames: frames.length,
-    share_of_true_speed: percentiles(speeds.map((speed) => speed / SPEED), [1, 5, 50, 95, 99]),
-    behind_ms: percentiles(frames.map(({ time, x }) => 1000 * (time - (x - 5) / SPEED)), [50, 95, 100]),
+    share_of_true_speed: percentiles(
+      speeds.map((speed) => speed / SPEED),
+      [1, 5, 50, 95, 99],
+    ),
+    behind_ms: percentiles(
+      frames.map(({ time, x }) => 1000 * (time - (x - 5) / SPEED)),
+      [50, 95, 100],
+    ),
   });
 });

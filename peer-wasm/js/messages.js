@@ -48,6 +48,7 @@ const sendingVerbs = (handle, topic) => ({
  */
 export const messageVerbs = (handle, listeners) => ({
   ...sendingVerbs(handle),
+  /** @returns {any} Its payload's type is the caller's word. */
   topic(name) {
     const size = typeof name === "string" && !/\p{Surrogate}/u.test(name) ? encode(name).bytes.length : 0;
     demand(size >= 1 && size <= MAX_TOPIC, `a topic's name must be a string of 1 to ${MAX_TOPIC} bytes`);

@@ -2,7 +2,15 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { at, eventsOf, launchChromium, openPeer, startLoader, until, untilAllSeeEachOther } from "../browser/harness/index.js";
+import {
+  at,
+  eventsOf,
+  launchChromium,
+  openPeer,
+  startLoader,
+  until,
+  untilAllSeeEachOther,
+} from "../browser/harness/index.js";
 
 test("what a library beside the application needs", async (t) => {
   const [loader, browser] = await Promise.all([startLoader(t), launchChromium(t)]);
@@ -12,7 +20,8 @@ test("what a library beside the application needs", async (t) => {
   await t.test("a topic's messages reach its listeners alone, by every verb", async () => {
     await bob.evaluate(() => {
       globalThis.heard = [];
-      for (const name of ["a", "é __proto__"]) me.topic(name).on("message", (message) => globalThis.heard.push([name, message]));
+      for (const name of ["a", "é __proto__"])
+        me.topic(name).on("message", (message) => globalThis.heard.push([name, message]));
     });
     await ada.evaluate(async (to) => {
       await me.topic("a").send(to, { n: 1 });
@@ -23,13 +32,21 @@ test("what a library beside the application needs", async (t) => {
       await me.send(to, "plain");
     }, bob.id);
     await until("all have arrived", async () => (await bob.evaluate(() => globalThis.heard.length)) === 4);
-    const expected = [["a", { n: 1 }], ["é __proto__", "three"], ["a", 4], ["a", 5]];
+    const expected = [
+      ["a", { n: 1 }],
+      ["é __proto__", "three"],
+      ["a", 4],
+      ["a", 5],
+    ];
     assert.deepEqual(
       await bob.evaluate(() => globalThis.heard),
       expected.map(([name, data]) => [name, { from: ada.id, data }]),
     );
     await until("the plain one has", async () => (await eventsOf(bob, "message")).length);
-    assert.deepEqual((await eventsOf(bob, "message")).map(({ value }) => value.data), ["plain"]);
+    assert.deepEqual(
+      (await eventsOf(bob, "message")).map(({ value }) => value.data),
+      ["plain"],
+    );
   });
 
   await t.test("a bad name, event or reservation is refused", async () => {

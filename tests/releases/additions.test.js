@@ -67,13 +67,21 @@ test("objects, multicast and private messages work beside the release's peers", 
     for (const peer of others) {
       await ada.ask("send", peer.id, { after: true });
       await untilHeard(peer, ada, "after");
-      assert.deepEqual((await peer.ask("view")).messages.filter(({ data }) => data.aside || data[0]), []);
+      assert.deepEqual(
+        (await peer.ask("view")).messages.filter(({ data }) => data.aside || data[0]),
+        [],
+      );
     }
   });
 
   await t.test("a walk is shown smoothly whichever release makes it", async () => {
-    for (const [walker, viewer] of [[oldTab, ada], [ada, oldTab], [ada, bob]]) {
-      const shownY = () => viewer.page.evaluate((id) => me.nearby({ smooth: true }).find((one) => one.id === id).position.y, walker.id);
+    for (const [walker, viewer] of [
+      [oldTab, ada],
+      [ada, oldTab],
+      [ada, bob],
+    ]) {
+      const shownY = () =>
+        viewer.page.evaluate((id) => me.nearby({ smooth: true }).find((one) => one.id === id).position.y, walker.id);
       const before = await shownY();
       await walker.page.evaluate(async () => {
         const { x, y } = me.position;

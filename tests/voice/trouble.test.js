@@ -39,7 +39,10 @@ test("a page that may not play yet says so, and plays after a click", async (t) 
   page.on("console", (message) => said.push(message.text()));
   await page.addInitScript(
     async (options) => {
-      const [{ join }, { startVoice }] = [await import(`${options.server}/nearmesh.js`), await import("/voice/index.js")];
+      const [{ join }, { startVoice }] = [
+        await import(`${options.server}/nearmesh.js`),
+        await import("/voice/index.js"),
+      ];
       const voice = await startVoice(await join(options), { stream: null });
       voice.on("error", ({ code }) => console.log(code));
       voice.on("playing", () => console.log("playing"));

@@ -23,7 +23,7 @@ const MAX_CANDIDATE = 512;
 
 /** @typedef {{ description: string } | { candidate: string }} Signal */
 
-/** @type {(value: unknown, longest: number) => value is string} */
+/** @type {(value: unknown, longest: number) => boolean} */
 const isText = (value, longest) => typeof value === "string" && value.length <= longest;
 
 /** @type {(given: any) => Profile | undefined} */
