@@ -29,9 +29,12 @@ async function unpack(module) {
   const [packed] = WebAssembly.Module.customSections(module, "packed");
   if (!packed) return module;
   const unpacker = /** @type {any} */ ((await WebAssembly.instantiate(module)).exports);
-  const view = (/** @type {number} */ start) => new Uint8Array(unpacker.memory.buffer, start, unpacker.length());
-  view(unpacker.reserve(packed.byteLength)).set(new Uint8Array(packed));
-  return WebAssembly.compile(view(unpacker.unpack()));
+  const start = unpacker.reserve(packed.byteLength);
+  new Uint8Array(unpacker.memory.buffer).set(new Uint8Array(packed), start);
+  // In the header of an `.lzma` file, the unpacked length follows five bytes of settings.
+  const length = new DataView(packed).getUint32(5, true);
+  const unpacked = unpacker.unpack(start, packed.byteLength, length);
+  return WebAssembly.compile(new Uint8Array(unpacker.memory.buffer, unpacked, length));
 }
 
 /** @param {boolean} needsPage */

@@ -1,44 +1,63 @@
 //! A small wasm that unpacks the peer's. Browsers can only gunzip, and LZMA makes the download a tenth smaller with this included.
 //!
-//! `runtime.js` copies the packed bytes to [`reserve`], calls [`unpack`], and reads [`length`] bytes from where that points.
+//! `runtime.js` copies the packed bytes to [`reserve`], and passes them to [`unpack`]. The instance is then thrown away.
+//! It does without `std`, whose allocator and panic messages would double its size.
 #![cfg(target_arch = "wasm32")]
-#![expect(unsafe_code, reason = "an export needs `no_mangle`")]
+#![no_std]
+#![expect(unsafe_code, reason = "exports, and memory that JavaScript fills")]
 
-use std::cell::RefCell;
+extern crate alloc;
+
+use alloc::vec;
+use core::{
+    alloc::{GlobalAlloc, Layout},
+    arch::wasm32,
+    slice,
+};
 
 use lzma_rust2::{LzmaReader, Read};
 
-thread_local!(static BYTES: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+const PAGE: usize = 65_536;
 
-/// In the header of an `.lzma` file, the unpacked length follows the properties and the dictionary's size.
-const LENGTH_OFFSET: usize = 5;
+/// Gives each of the few allocations new pages, and frees none.
+struct NewPages;
 
-/// Room for the packed bytes.
+// SAFETY: new pages are aligned to their size, and belong to nothing else.
+unsafe impl GlobalAlloc for NewPages {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        reserve(layout.size())
+    }
+
+    unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}
+}
+
+#[global_allocator]
+static ALLOCATOR: NewPages = NewPages;
+
+#[panic_handler]
+fn trap(_: &core::panic::PanicInfo) -> ! {
+    wasm32::unreachable()
+}
+
+/// Room for `length` bytes.
 #[unsafe(no_mangle)]
 pub extern "C" fn reserve(length: usize) -> *mut u8 {
-    BYTES.with_borrow_mut(|bytes| {
-        *bytes = vec![0; length];
-        bytes.as_mut_ptr()
-    })
+    let first_page = wasm32::memory_grow::<0>(length.div_ceil(PAGE));
+    first_page.checked_mul(PAGE).unwrap_or_else(|| wasm32::unreachable()) as *mut u8
 }
 
-/// Replaces them with the unpacked ones, or with none if they are damaged.
+/// Unpacks an `.lzma` file that holds `length` bytes, and says where they are. Traps if it is damaged.
+///
+/// # Safety
+///
+/// `packed` must come from `reserve(packed_length)`.
 #[unsafe(no_mangle)]
-pub extern "C" fn unpack() -> *const u8 {
-    BYTES.with_borrow_mut(|bytes| {
-        *bytes = unpacked(bytes).unwrap_or_default();
-        bytes.as_ptr()
-    })
-}
-
-/// How many bytes it holds.
-#[unsafe(no_mangle)]
-pub extern "C" fn length() -> usize {
-    BYTES.with_borrow(Vec::len)
-}
-
-fn unpacked(packed: &[u8]) -> Option<Vec<u8>> {
-    let mut bytes = vec![0; usize::from_le_bytes(*packed.get(LENGTH_OFFSET..)?.first_chunk()?)];
-    LzmaReader::new_mem_limit(packed, u32::MAX, None).ok()?.read_exact(&mut bytes).ok()?;
-    Some(bytes)
+pub unsafe extern "C" fn unpack(packed: *const u8, packed_length: usize, length: usize) -> *const u8 {
+    // SAFETY: the caller's promise.
+    let packed = unsafe { slice::from_raw_parts(packed, packed_length) };
+    let bytes = vec![0; length].leak();
+    match LzmaReader::new_mem_limit(packed, u32::MAX, None).and_then(|mut reader| reader.read_exact(bytes)) {
+        Ok(()) => bytes.as_ptr(),
+        Err(_) => wasm32::unreachable(),
+    }
 }
