@@ -28,8 +28,9 @@ pub(crate) struct ServeArgs {
     /// A TOML file with named worlds, admission, STUN and TURN. The World flags change its world `main`
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The SQLite file for bans and objects, made at the first write [default: nearmesh.db]
-    #[arg(long, value_name = "FILE", value_parser = store_path)]
+    /// The SQLite file for bans and objects, made at the first write, or a redis:// or rediss:// URL that makes the loaders
+    /// which share it one [default: nearmesh.db]
+    #[arg(long, value_name = "FILE|URL")]
     store: Option<PathBuf>,
     /// The most persistent objects in the world `main` [default: 0]
     #[arg(long, value_name = "N", value_parser = within(0..=u32::MAX))]
@@ -46,10 +47,6 @@ fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
     found.ok_or("expected a host and a port, such as 127.0.0.1:8080 or 0.0.0.0:8080")
 }
 
-fn store_path(text: &str) -> Result<PathBuf, &'static str> {
-    Config::check_store(text.as_ref()).map(|()| text.into())
-}
-
 #[tokio::main]
 pub(crate) async fn run(args: ServeArgs) -> anyhow::Result<()> {
     let mut config = configure(&args)?;
@@ -62,6 +59,7 @@ pub(crate) async fn run(args: ServeArgs) -> anyhow::Result<()> {
             bail!("{address} is already in use; stop what listens there, or choose another port with --listen")
         }
         Err(StartError::World(error)) => bail!(WrongCall(error.to_string())),
+        Err(error @ StartError::Disagreement(_)) => bail!(WrongCall(error.to_string())),
         started => started?,
     };
     println!("{}", loader.url());
@@ -116,6 +114,10 @@ fn configure(args: &ServeArgs) -> Result<Config, WrongCall> {
         Some(path) => Config::read(path).map_err(|error| WrongCall(error.to_string()))?,
         None => Config::default(),
     };
+    // Not left to clap, which would repeat a URL's password.
+    if let Some(Err(problem)) = args.store.as_deref().map(Config::check_store) {
+        return Err(WrongCall(format!("--store {problem}")));
+    }
     config.store = args.store.clone().unwrap_or(config.store);
     let changes_main = args.world != WorldFlags::default() || args.max_stored_objects.is_some() || args.directory;
     if config.worlds.is_empty() || changes_main {

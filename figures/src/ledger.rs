@@ -94,6 +94,8 @@ pub(crate) enum PairUpdate {
     Wake(f64),
     /// Its observer is no longer scored.
     Forget,
+    /// Another scorer saw its visit begin.
+    Inherit,
 }
 
 pub(crate) struct Ledger {
@@ -323,7 +325,8 @@ impl Pair {
             }
             PairUpdate::Wake(_) => self.wake = NEVER,
             PairUpdate::Forget => (self.range, self.listed, self.since) = (Range::Beyond, false, LONG_AGO),
-            PairUpdate::Range(_) | PairUpdate::Review => {}
+            PairUpdate::Inherit if self.range == Range::Inside => self.since = LONG_AGO,
+            PairUpdate::Range(_) | PairUpdate::Review | PairUpdate::Inherit => {}
         }
         if self.since == now {
             self.is_arrival = now < settled_at;

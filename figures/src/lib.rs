@@ -3,6 +3,7 @@
 //! Feed [`Event`]s to a [`Scorer`], [cut](Scorer::cut) a [`Tally`] at the end of each interval, add the tallies up and
 //! make a [`Summary`] of them. `docs/figures.md` has the definitions.
 
+mod costs;
 mod event;
 mod grid;
 mod ledger;
@@ -13,6 +14,7 @@ mod summary;
 mod tally;
 mod trace;
 
+pub use costs::Costs;
 pub use event::{AvatarId, Event, EventKind};
 pub use samples::{Quantiles, Samples};
 pub use scorer::{Rules, Scorer};

@@ -9,11 +9,38 @@ use serde::{Deserialize, Serialize};
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
 /// Durations, kept to three significant digits. The mean and the greatest are exact to the microsecond.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "Buckets", into = "Buckets")]
 pub struct Samples {
     micros: Histogram<u64>,
     sum: u128,
     max: u64,
+}
+
+/// [`Samples`] as they are serialized.
+#[derive(Serialize, Deserialize)]
+struct Buckets {
+    /// The least value of each bucket that is not empty, and its count.
+    counts: Vec<(u64, u64)>,
+    sum: u128,
+    max: u64,
+}
+
+impl From<Samples> for Buckets {
+    fn from(Samples { micros, sum, max }: Samples) -> Self {
+        let recorded = micros.iter_recorded();
+        let counts =
+            recorded.map(|at| (micros.lowest_equivalent(at.value_iterated_to()), at.count_at_value())).collect();
+        Self { counts, sum, max }
+    }
+}
+
+impl From<Buckets> for Samples {
+    fn from(Buckets { counts, sum, max }: Buckets) -> Self {
+        let mut samples = Self::default();
+        counts.into_iter().for_each(|(micros, count)| samples.record_many(Duration::from_micros(micros), count));
+        Self { sum, max, ..samples }
+    }
 }
 
 /// A distribution in milliseconds. Every field is `None` if nothing was measured.

@@ -159,15 +159,24 @@ impl Scorer {
 
     /// Adds an avatar now. Unless it `observes`, it is scored only as others see it, which costs far less in a crowd.
     pub fn join(&mut self, id: AvatarId, position: Position, aoi: f64, observes: bool) {
-        if self.avatars.contains_key(&id) {
-            return;
+        if !self.avatars.contains_key(&id) {
+            self.ledger.allowances.entry(id).or_default().settled_at = self.ledger.now + self.rules.settle;
+            self.add(Body::new(id, position, aoi), id, observes);
         }
-        let (body, mut path) = (Body::new(id, position, aoi), Path::default());
-        path.push(self.ledger.now, position, self.rules.history);
-        self.avatars.insert(id, ScoredAvatar { body, path, observes });
-        self.rules.jump = self.rules.jump.min(aoi);
-        self.ledger.allowances.entry(id).or_default().settled_at = self.ledger.now + self.rules.settle;
-        self.shift(Shift { id, from: None, to: Some(body), observes, every_pair: false });
+    }
+
+    /// Adds an avatar that has long been in the world, outside the part that is scored here. It gets no time to settle.
+    pub fn walk_in(&mut self, id: AvatarId, position: Position, aoi: f64) {
+        if !self.avatars.contains_key(&id) {
+            self.ledger.allowances.remove(&id);
+            self.add(Body::new(id, position, aoi), id, false);
+        }
+    }
+
+    /// Another scorer has followed `observer` until now, and has recorded the delays of the avatars that it lists.
+    pub fn inherit(&mut self, observer: AvatarId) {
+        let listed: Vec<_> = self.listed(observer).collect();
+        listed.into_iter().for_each(|other| self.ledger.update((observer, other), PairUpdate::Inherit));
     }
 
     /// Whether the avatar is in the world and what it lists is scored.
@@ -217,6 +226,14 @@ impl Scorer {
     /// Removes an avatar now, as a crash does, but lets it stay listed for `linger` seconds.
     pub fn vanish(&mut self, id: AvatarId, linger: f64) {
         self.depart(id, Some(linger));
+    }
+
+    fn add(&mut self, body: Body, id: AvatarId, observes: bool) {
+        let mut path = Path::default();
+        path.push(self.ledger.now, body.position, self.rules.history);
+        self.avatars.insert(id, ScoredAvatar { body, path, observes });
+        self.rules.jump = self.rules.jump.min(body.aoi);
+        self.shift(Shift { id, from: None, to: Some(body), observes, every_pair: false });
     }
 
     fn move_to(&mut self, id: AvatarId, position: Position, aoi: Option<f64>) {

@@ -3,7 +3,7 @@
 use nearmesh_overlay::{Method, Stats};
 use serde::{Deserialize, Serialize};
 
-use crate::{Quantiles, Score, Tally, tally::ratio};
+use crate::{Costs, Quantiles, Score, Tally, tally::ratio};
 
 /// What one peer spent while it was measured.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -48,18 +48,6 @@ pub struct Spread {
     pub p99: Option<f64>,
     /// The greatest.
     pub max: Option<f64>,
-}
-
-impl Spread {
-    fn of(costs: &[PeerCost], usual: impl Fn(&PeerCost) -> f64, peak: impl Fn(&PeerCost) -> f64) -> Self {
-        let mut peaks: Vec<f64> = costs.iter().map(peak).collect();
-        peaks.sort_unstable_by(f64::total_cmp);
-        Self {
-            mean: ratio(costs.iter().map(usual).sum(), costs.len() as f64),
-            p99: peaks.get((peaks.len() * 99).div_ceil(100).saturating_sub(1)).copied(),
-            max: peaks.last().copied(),
-        }
-    }
 }
 
 /// How well avatars knew the objects near them. The figures are defined as for avatars.
@@ -162,10 +150,14 @@ pub struct Summary {
 impl Summary {
     /// The summary of `tally`, with one of `costs` for each peer, and no `iterations` yet.
     pub fn new(method: Method, tally: &Tally, costs: &[PeerCost]) -> Self {
+        Self::with_costs(method, tally, &Costs::new(costs))
+    }
+
+    /// The same, for costs that are added up already.
+    pub fn with_costs(method: Method, tally: &Tally, costs: &Costs) -> Self {
         let score = tally.scores.first();
-        let total = |count: fn(&PeerCost) -> u64| costs.iter().map(count).fold(0, u64::saturating_add);
         Self {
-            peers: costs.len(),
+            peers: costs.peers,
             method,
             awareness: score.and_then(Score::awareness),
             ghost: score.and_then(Score::ghost),
@@ -174,13 +166,13 @@ impl Summary {
             awareness_delay_ms: score.map(|score| score.delay.quantiles()).unwrap_or_default(),
             arrival_delay_ms: score.map(|score| score.arrival_delay.quantiles()).unwrap_or_default(),
             staleness_ms: tally.staleness.quantiles(),
-            links: Spread::of(costs, |cost| cost.mean_links, |cost| cost.peak_links.into()),
-            upload_kbps: Spread::of(costs, |cost| cost.upload_kbps, |cost| cost.upload_kbps),
+            links: costs.links.spread(costs.peers),
+            upload_kbps: costs.upload_kbps.spread(costs.peers),
             // Both ends count a link.
-            links_opened: total(|cost| cost.links_opened).div_ceil(2),
-            messages_per_move: ratio(total(|cost| cost.sent) as f64, total(|cost| cost.moves) as f64),
+            links_opened: costs.links_opened.div_ceil(2),
+            messages_per_move: ratio(costs.sent as f64, costs.moves as f64),
             objects: None,
-            supernodes: costs.iter().filter(|cost| cost.supernode).count(),
+            supernodes: costs.supernodes,
             chatter: None,
             iterations: None,
         }

@@ -2,12 +2,12 @@
 
 use std::ops::AddAssign;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{AvatarId, Samples};
 
 /// A stretch of time in which an observer did not list an avatar that was due.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct Miss {
     /// How long it lasted, or has lasted so far.
     pub seconds: f64,
@@ -20,7 +20,7 @@ pub struct Miss {
 }
 
 /// The totals that depend on the grace.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Score {
     /// Pair-seconds in which the other avatar was due.
@@ -42,7 +42,7 @@ pub struct Score {
 }
 
 /// Everything measured in an interval. The scorer fills in what follows from events, and its caller the rest.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tally {
     /// One for each of [`Rules::graces`](crate::Rules::graces), in that order.

@@ -12,6 +12,7 @@
 //! ```
 
 mod admin;
+mod cluster;
 mod config;
 mod http;
 mod key;
@@ -21,6 +22,7 @@ mod pages;
 mod persistence;
 mod server;
 mod store;
+mod worlds;
 
 pub use admin::{AdminToken, AdminTokenError};
 pub use config::{Config, ConfigError, WorldConfig};

@@ -1,6 +1,6 @@
 //! Puts the worlds, the monitor and the pages behind one listener.
 
-use std::{collections::HashMap, io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, io, net::SocketAddr, path::PathBuf, sync::Arc};
 
 use axum::{
     Router,
@@ -9,25 +9,23 @@ use axum::{
     response::Redirect,
     routing::get,
 };
-use nearmesh_lobby::{Lobby, ObjectStore};
 use nearmesh_overlay::WorldError;
-use nearmesh_signaling::{AddressLimiter, Door, Ice, Lifetime, Policy};
+use nearmesh_signaling::{AddressLimiter, Lifetime};
 use thiserror::Error;
 use tower_http::{CompressionLevel, compression::CompressionLayer, set_header::SetResponseHeaderLayer};
 use tracing::info;
 
 use crate::{
-    AdminToken, Config, WorldConfig,
+    AdminToken, Config,
     admin::{self, Guard},
+    cluster::{Redis, is_redis_url},
     http, key,
-    monitor::{self, Holdings, Monitor},
+    monitor::{self, Monitor},
     operator, pages,
     persistence::Persistence,
-    store::{Saved, Store},
+    store::StoreError,
+    worlds::{self, OpenWorld},
 };
-
-/// The lobby and the monitor each act once a second, so they are called more often than that.
-const SWEEP_PERIOD: Duration = Duration::from_millis(250);
 
 /// Why a loader did not start.
 #[derive(Debug, Error)]
@@ -42,6 +40,18 @@ pub enum StartError {
     /// A world's settings are out of range.
     #[error(transparent)]
     World(#[from] WorldError),
+    /// The store is a Redis that cannot be reached or read. The text never holds its password.
+    #[error("{0}")]
+    Store(String),
+    /// A loader on the same Redis serves a world with another geometry or method.
+    #[error("{0}. Give this loader the same, or the changed world a new name")]
+    Disagreement(String),
+}
+
+impl From<StoreError> for StartError {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error.to_string())
+    }
 }
 
 /// A running loader. Dropping it stops it, without waiting.
@@ -56,20 +66,24 @@ impl Loader {
     pub async fn start(listen: SocketAddr, config: Config) -> Result<Self, StartError> {
         config.worlds.iter().try_for_each(|entry| entry.world.check_for_serving())?;
         let (listener, address) = http::bind(listen).map_err(|error| StartError::Listen(listen, error))?;
-        let loader_key = match config.key_file {
+        let loader_key = match config.key_file.clone() {
             Some(path) => key::load_or_create(&path).map_err(|error| StartError::KeyFile(path, error))?,
             None => key::random(),
         };
         let lifetime = Lifetime::default();
-        let names = config.worlds.iter().map(|entry| entry.world.name.clone()).collect();
-        let (store, mut saved) = Store::open(&config.store, names).await;
+        let stop_on_error = lifetime.stop.clone().drop_guard();
+        let worlds = if is_redis_url(&config.store) {
+            let redis =
+                Redis::at(&config.store).ok_or_else(|| StartError::Store("the store's URL is malformed".into()))?;
+            worlds::open_shared(&config, redis, (address, loader_key), &lifetime).await?
+        } else {
+            worlds::open_alone(&config, loader_key, &lifetime).await
+        };
+        stop_on_error.disarm();
         let (mut doors, mut persisted, mut monitors) = (HashMap::new(), HashMap::new(), Vec::new());
-        for entry in config.worlds {
-            let name = entry.world.name.clone();
-            let saved = saved.remove(&name).unwrap_or_default();
-            let (persistence, monitor) = open_world(entry, saved, &store, &config.ice, loader_key, &lifetime);
-            doors.insert(name.clone(), persistence.door.clone());
-            persisted.insert(name, persistence);
+        for OpenWorld { persistence, monitor } in worlds {
+            doors.insert(persistence.world.name.clone(), persistence.door.clone());
+            persisted.insert(persistence.world.name.clone(), persistence);
             monitors.push(monitor);
         }
 
@@ -113,44 +127,6 @@ impl Loader {
 impl Drop for Loader {
     fn drop(&mut self) {
         self.lifetime.stop.cancel();
-    }
-}
-
-fn open_world(
-    entry: WorldConfig,
-    saved: Saved,
-    store: &Store,
-    ice: &Ice,
-    loader_key: [u8; 32],
-    lifetime: &Lifetime,
-) -> (Arc<Persistence>, Monitor) {
-    let WorldConfig { world, limits, objects, admission, jwks } = entry;
-    let needs_token = admission.is_some();
-    info!(world = world.name, size = world.size, method = %world.method, needs_token, "world open");
-    let policy = Policy { admission, ice: ice.clone() };
-    let objects = ObjectStore::new(world.clone(), objects, store.check_readable().ok().map(|()| saved.objects));
-    let mut lobby = Lobby::new(world.clone(), policy.ticket_key(loader_key), key::random())
-        .with_limits(limits)
-        .with_host(policy)
-        .with_objects(objects);
-    lobby.restore(nearmesh_signaling::now(), saved.bans, saved.orders);
-    let monitor = Monitor::new(world.clone(), Holdings::of(&lobby, store, needs_token));
-    let listener = monitor.clone();
-    let door = Door::new(lobby, move |now, event| listener.handle(now, event)).with_jwks(jwks.clone());
-    if let Some(jwks) = jwks {
-        // So that a wrong URL is in the log before anyone tries to join.
-        lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(async move { jwks.refresh().await }));
-    }
-    let persistence = Persistence::start(world, needs_token, door, store.clone(), lifetime.clone());
-    lifetime.tasks.spawn(lifetime.stop.clone().run_until_cancelled_owned(sweep(persistence.clone(), monitor.clone())));
-    (persistence, monitor)
-}
-
-async fn sweep(persistence: Arc<Persistence>, monitor: Monitor) {
-    loop {
-        tokio::time::sleep(SWEEP_PERIOD).await;
-        persistence.door.sweep();
-        monitor.handle_tick(nearmesh_signaling::now(), persistence.door.counters(), persistence.holdings());
     }
 }
 

@@ -59,7 +59,12 @@ fn the_store_and_a_worlds_rules_are_read() {
     assert_eq!(rules.collect::<Vec<_>>(), [(false, false, 0, 1000, true), (true, true, 5, 2, false)]);
     assert!(config.store.is_absolute() && config.store.ends_with("data/world.db"));
     assert_eq!(read("stun = []").unwrap().store.to_str(), Some("nearmesh.db"));
-    for wrong in ["store = ''", "store = 'redis://example.com'"] {
+    for url in ["redis://example.com", "rediss://ada:p%40ss@example.com:6380/2"] {
+        assert_eq!(read(&format!("store = '{url}'")).unwrap().store.to_str(), Some(url));
+    }
+    let malformed = read("store = 'redis://:secret@example.com:port'").err().unwrap().to_string();
+    assert!(malformed.contains("line 1: store must be a URL") && !malformed.contains("secret"), "{malformed}");
+    for wrong in ["store = ''", "store = 'postgres://example.com'"] {
         assert!(read(wrong).err().unwrap().to_string().contains("line 1: store must be the path of a SQLite file"));
     }
 }

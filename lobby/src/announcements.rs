@@ -13,7 +13,7 @@ use crate::OperatorError;
 
 const A_SECOND: f64 = 1.0;
 const BURST: usize = 20;
-const KEPT_FOR: Duration = Duration::from_secs(60);
+pub(crate) const ANNOUNCEMENT_LIFETIME: Duration = Duration::from_secs(60);
 
 pub(crate) struct Announcements {
     /// Oldest first, and at most a burst.
@@ -28,29 +28,38 @@ impl Default for Announcements {
 }
 
 impl Announcements {
-    pub(crate) fn issue(
-        &mut self,
-        now: Time,
-        key: &SigningKey,
-        world: &str,
-        json: &[u8],
-    ) -> Result<SignedDirective, OperatorError> {
+    /// The time that the next one is to bear.
+    pub(crate) fn draft(&mut self, now: Time, json: &[u8]) -> Result<Time, OperatorError> {
         if json.len() > MAX_ANNOUNCEMENT {
             return Err(OperatorError::AnnouncementTooLarge);
         } else if !self.allowance.take(now, 1.0) {
             return Err(OperatorError::RateLimited);
         }
         // A peer takes only what is later than the last one, and than its welcome.
-        let issued = self.recent.back().map_or(now, |&(last, _)| last.max(now)) + Duration::from_micros(1);
+        Ok(self.recent.back().map_or(now, |&(last, _)| last.max(now)) + Duration::from_micros(1))
+    }
+
+    /// Signs and keeps one, unless it is too old or no later than the last.
+    pub(crate) fn issue(
+        &mut self,
+        now: Time,
+        key: &SigningKey,
+        world: &str,
+        issued: Time,
+        json: &[u8],
+    ) -> Option<SignedDirective> {
+        if now >= issued + ANNOUNCEMENT_LIFETIME || self.recent.back().is_some_and(|&(last, _)| last >= issued) {
+            return None;
+        }
         let signed = SignedDirective::new(key, world, &Directive::Announcement { issued, json: json.to_vec().into() });
         if self.recent.len() == BURST {
             self.recent.pop_front();
         }
         self.recent.push_back((issued, signed.clone()));
-        Ok(signed)
+        Some(signed)
     }
 
     pub(crate) fn recent(&self, now: Time) -> impl Iterator<Item = &SignedDirective> {
-        self.recent.iter().filter(move |&&(issued, _)| now < issued + KEPT_FOR).map(|(_, signed)| signed)
+        self.recent.iter().filter(move |&&(issued, _)| now < issued + ANNOUNCEMENT_LIFETIME).map(|(_, signed)| signed)
     }
 }

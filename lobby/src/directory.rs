@@ -9,7 +9,11 @@ use nearmesh_overlay::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::{hints::HintMap, quota::cost, roster::Roster};
+use crate::{
+    hints::HintMap,
+    quota::cost,
+    roster::{Record, Roster},
+};
 
 const KIB: f64 = 1024.0;
 /// An answer is cut at this many bytes, well inside a frame.
@@ -95,7 +99,7 @@ impl Directory {
                 let (mut members, mut bytes) = (Vec::new(), 0);
                 let mut page = view.roster.in_order(after).take(MAX_PAGE.min(limit as usize)).peekable();
                 while let Some(member) = page.next_if(|_| bytes < MAX_ANSWER) {
-                    let subject = member.admitted.subject.clone();
+                    let subject = member.subject.clone();
                     bytes += LISTING_SIZE + subject.as_ref().map_or(0, String::len);
                     members.push(Listing { id: member.id, subject, position: None, is_asked: false });
                 }
@@ -124,24 +128,53 @@ impl Directory {
     ) -> Vec<(PeerId, FromDirectory)> {
         let (mut members, mut frames) = (Vec::new(), Vec::new());
         for member in view.roster.with_subject(subject).take(MAX_FOUND) {
-            let mut listing = Listing { id: member.id, subject: Some(subject.into()), position: None, is_asked: false };
-            if view.world.monitor {
-                let account = self.account(member.id);
-                listing.is_asked = takes_part(member.capabilities) && account.locates.take(now, 1.0);
-                // One that is asked too often has just answered. Otherwise its answer may be older than its hint.
-                let hinted = view.hints.position(member.id).or(member.whereabouts.map(|place| place.position));
-                let known = if listing.is_asked { hinted.or(account.position) } else { account.position.or(hinted) };
-                listing.position = known.map(|at| [at.x, at.y, at.z]);
-                if listing.is_asked {
-                    account.owed = (account.owed + 1).min(account.locates.burst() as u32);
-                    frames.push((member.id, FromDirectory::Locate { asker, request }));
-                }
+            let record = &member.record;
+            let (is_asked, position) = match member.seat() {
+                _ if !view.world.monitor => (false, None),
+                Some(_) => self.locate(now, view, record),
+                None => (takes_part(record.capabilities), record.whereabouts.map(|place| place.position)),
+            };
+            if is_asked {
+                frames.push((record.id, FromDirectory::Locate { asker, request }));
             }
+            let position = position.map(|at| [at.x, at.y, at.z]);
+            let listing = Listing { id: record.id, subject: Some(subject.into()), position, is_asked };
             members.push(listing);
         }
         self.charge(now, asker, members.len() * (LISTING_SIZE + subject.len()));
         frames.insert(0, (asker, FromDirectory::Members { request, members, is_cut: false }));
         frames
+    }
+
+    /// A sibling has told `asker` to expect the position of `id`, which either says it itself or is spoken for.
+    pub(crate) fn locate_for_sibling(
+        &mut self,
+        now: Time,
+        view: &View,
+        id: PeerId,
+        asker: PeerId,
+        request: u64,
+    ) -> Option<(PeerId, FromDirectory)> {
+        let member = view.roster.find(id).filter(|member| member.seat().is_some() && view.world.monitor)?;
+        match self.locate(now, view, &member.record) {
+            (true, _) => Some((id, FromDirectory::Locate { asker, request })),
+            (false, known) => {
+                known.map(|at| (asker, FromDirectory::Located { request, id, position: [at.x, at.y, at.z] }))
+            }
+        }
+    }
+
+    /// Whether a member of this lobby is to be asked where it is, and the last that is known of that.
+    fn locate(&mut self, now: Time, view: &View, member: &Record) -> (bool, Option<Position>) {
+        let account = self.account(member.id);
+        let hinted = view.hints.whereabouts(member.id).or(member.whereabouts).map(|place| place.position);
+        // One that is asked too often has just answered. Otherwise its answer may be older than its hint.
+        if takes_part(member.capabilities) && account.locates.take(now, 1.0) {
+            account.owed = (account.owed + 1).min(account.locates.burst() as u32);
+            (true, hinted.or(account.position))
+        } else {
+            (false, account.position.or(hinted))
+        }
     }
 
     fn may_ask(&mut self, now: Time, asker: PeerId) -> bool {

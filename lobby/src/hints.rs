@@ -6,7 +6,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use indexmap::IndexSet;
 use nearmesh_overlay::{
-    PeerId, Position, Time, World,
+    PeerId, Time, World,
     rendezvous::{Bucket, Whereabouts},
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -44,11 +44,13 @@ struct Placed {
 struct Meetings {
     recent: Vec<(PeerId, Time)>,
     allowance: Bucket,
+    /// How many fewer it was given at its last question than it wanted. Siblings may have more.
+    openings: usize,
 }
 
 impl Default for Meetings {
     fn default() -> Self {
-        Self { recent: Vec::new(), allowance: Bucket::new(MEETINGS_A_SECOND, MEETING_BURST) }
+        Self { recent: Vec::new(), allowance: Bucket::new(MEETINGS_A_SECOND, MEETING_BURST), openings: 0 }
     }
 }
 
@@ -81,8 +83,8 @@ impl HintMap {
         self.members.insert(id, Placed { place, cell, meetings });
     }
 
-    pub(crate) fn position(&self, id: PeerId) -> Option<Position> {
-        self.members.get(&id).map(|member| member.place.position)
+    pub(crate) fn whereabouts(&self, id: PeerId) -> Option<Whereabouts> {
+        self.members.get(&id).map(|member| member.place)
     }
 
     /// The member has lost its links, so it is to meet the same peers again.
@@ -107,7 +109,8 @@ impl HintMap {
         let mut near = self.in_range(world, asker);
         near.retain(|&(_, id)| suitable(id));
         let in_sight = near.partition_point(|&(distance, _)| distance <= IN_SIGHT);
-        let count = wanted.min(if in_sight > 2 * wanted { ENOUGH_IN_CROWD } else { in_sight.max(FEW) });
+        let is_crowded = in_sight > 2 * wanted;
+        let count = wanted.min(if is_crowded { ENOUGH_IN_CROWD } else { in_sight.max(FEW) });
         let (mut chosen, mut known) = (Vec::new(), 0);
         for (_, id) in near {
             let [Some(own), Some(other)] = self.members.get_disjoint_mut([&asker, &id]) else { continue };
@@ -121,7 +124,26 @@ impl HintMap {
                 chosen.push(id);
             }
         }
+        let openings = if is_crowded { count } else { wanted } - chosen.len() - known;
+        self.members.entry(asker).and_modify(|own| own.meetings.openings = openings);
         chosen
+    }
+
+    pub(crate) fn openings(&self, id: PeerId) -> usize {
+        self.members.get(&id).map_or(0, |member| member.meetings.openings)
+    }
+
+    /// Whether `asker` is to meet `other`, whom a sibling has chosen for it.
+    pub(crate) fn take_offer(&mut self, now: Time, asker: PeerId, other: PeerId) -> bool {
+        let Some(Placed { meetings, .. }) = self.members.get_mut(&asker).filter(|own| own.meetings.openings > 0) else {
+            return false;
+        };
+        meetings.openings -= 1;
+        let is_new = !meetings.has_met(now, other);
+        if is_new {
+            meetings.add(now, other);
+        }
+        is_new
     }
 
     /// Those who have just left from around `place`, each with the version of its last card.

@@ -1,10 +1,15 @@
 //! The interface between a lobby and its driver.
 
 use nearmesh_overlay::{IceServer, PeerId, Time};
+use serde::{Deserialize, Serialize};
 
 /// Names one WebSocket. The driver picks the values and never uses one twice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConnectionId(pub u64);
+
+/// Names one of several loaders that serve a world together, which are siblings. The driver picks the values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct LoaderId(pub u64);
 
 /// Admission and ICE servers, which a lobby leaves to its driver. The defaults admit everyone and list no server.
 pub trait Host: Send {
@@ -54,4 +59,15 @@ pub enum LobbyOutput {
     Left(PeerId),
     /// A peer's connection ended with no goodbye. It may still be in the world.
     Dropped(PeerId),
+    /// A peer has connected to a sibling. Any connection that it had here is closed.
+    Elsewhere(PeerId),
+    /// Hand these bytes to a sibling's [`Lobby::handle_note`](crate::Lobby::handle_note).
+    Note {
+        /// `None` for all of them.
+        to: Option<LoaderId>,
+        /// The note.
+        bytes: Vec<u8>,
+        /// It may be lost.
+        droppable: bool,
+    },
 }

@@ -16,8 +16,8 @@ mod stand_in;
 #[cfg(test)]
 mod tests;
 
-pub use host::{Admitted, ConnectionId, Host, LobbyOutput};
-pub use lobby::{Connected, HANDSHAKE_TIMEOUT, Lobby, RENEWAL_PERIOD, refusal_frame, world_asked_for};
+pub use host::{Admitted, ConnectionId, Host, LoaderId, LobbyOutput};
+pub use lobby::{Command, Connected, Decree, HANDSHAKE_TIMEOUT, Lobby, RENEWAL_PERIOD, refusal_frame, world_asked_for};
 pub use moderation::{Ban, MAX_BANS, OperatorError};
 pub use objects::{ImportError, ObjectStore, ObjectWrite, StoredObject};
 pub use quota::{LobbyCounters, LobbyLimits};

@@ -1,6 +1,8 @@
 //! The loader's side of one world.
 
+mod arrivals;
 mod operator;
+mod siblings;
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -9,16 +11,17 @@ use nearmesh_overlay::{
     Capabilities, Method, PeerId, Position, Time, World,
     limits::WIRE_VERSION,
     rendezvous::{
-        Bucket, ClaimsCertificate, Credentials, FromDirectory, Hello, Hint, MAX_CLAIMS, MAX_NEARBY, MAX_SUBJECT,
-        MAX_TOKEN, MEMBER_TIMEOUT, Nearby, PublicKey, Skippable, Ticket, ToDirectory, ToLoader, ToLoaderExtension,
-        ToPeer, ToPeerExtension, Welcome, Whereabouts, id_of, is_answer,
+        Bucket, ClaimsCertificate, Credentials, FromDirectory, Hello, MAX_CLAIMS, MAX_SUBJECT, MAX_TOKEN,
+        MEMBER_TIMEOUT, PublicKey, Skippable, Ticket, ToDirectory, ToLoader, ToLoaderExtension, ToPeer,
+        ToPeerExtension, Welcome, Whereabouts, id_of, is_answer,
     },
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha12Rng;
 use rustc_hash::FxHashMap;
 
-pub use self::operator::Connected;
+pub use self::operator::{Command, Connected, Decree};
+use self::siblings::{Note, Siblings};
 use crate::{
     announcements::Announcements,
     directory::{self, Directory},
@@ -27,7 +30,7 @@ use crate::{
     moderation::Moderation,
     neighbours,
     quota::{LobbyCounters, LobbyLimits, Quota, cost, relay_bucket},
-    roster::{Member, Roster},
+    roster::{Home, Member, Record, Roster, Seat},
 };
 
 /// How long a connection may take over each step of the handshake.
@@ -68,6 +71,7 @@ pub struct Lobby {
     directory: Directory,
     moderation: Moderation,
     announcements: Announcements,
+    siblings: Option<Siblings>,
     relay: Bucket,
     next_sweep: Time,
     counters: LobbyCounters,
@@ -94,6 +98,7 @@ impl Lobby {
             hints: HintMap::default(),
             directory: Directory::default(),
             announcements: Announcements::default(),
+            siblings: None,
             relay: relay_bucket(limits.total_relay_kbps),
             next_sweep: Time::ZERO,
             counters: LobbyCounters::default(),
@@ -131,14 +136,14 @@ impl Lobby {
         &self.world
     }
 
-    /// How many peers are connected.
+    /// How many peers are connected, here or to a sibling.
     pub fn population(&self) -> usize {
         self.roster.len()
     }
 
     /// What a connected peer can do beyond the first release.
     pub fn capabilities_of(&self, id: PeerId) -> Option<Capabilities> {
-        self.roster.find(id).map(|member| member.capabilities)
+        self.roster.find(id).map(|member| member.record.capabilities)
     }
 
     /// What it has refused, dropped and passed on.
@@ -194,11 +199,12 @@ impl Lobby {
         let strangers = self.connections.iter().filter_map(|(&connection, state)| {
             matches!(state, Visitor::Challenged { since, .. } if now - *since > HANDSHAKE_TIMEOUT).then_some(connection)
         });
-        let idle = self.roster.members().filter(|member| now - member.heard > MEMBER_TIMEOUT);
-        let silent: Vec<_> = strangers.chain(idle.map(|member| member.connection)).collect();
+        let idle = self.roster.members().filter_map(Member::seat).filter(|seat| now - seat.heard > MEMBER_TIMEOUT);
+        let silent: Vec<_> = strangers.chain(idle.map(|seat| seat.connection)).collect();
         for connection in silent {
             self.close(connection, LobbyOutput::Dropped);
         }
+        self.share_quiet(now);
     }
 
     /// The token that [`Self::handle_frame`] would hand to the host, so that a driver can first fetch its keys.
@@ -264,9 +270,12 @@ impl Lobby {
         if let Some(reason) = self.moderation.objection(id, admitted.subject.as_deref()) {
             return Err(reason.into());
         }
-        match self.roster.get(id).map(|member| (member.key, member.connection)) {
-            Some((held, _)) if held != key => return Err("another peer has this id; join again".into()),
-            Some((_, earlier)) => self.close(earlier, LobbyOutput::Dropped),
+        let mut since = now;
+        match self.roster.find(id).map(|member| (&member.record, member.seat())) {
+            Some((earlier, _)) if earlier.key != key => return Err("another peer has this id; join again".into()),
+            Some((_, Some(earlier))) => self.close(earlier.connection, LobbyOutput::Dropped),
+            // The sibling's clock may be ahead.
+            Some((earlier, None)) => since = now.max(earlier.since + Duration::from_micros(1)),
             None if self.population() >= self.limits.max_peers => {
                 return Err(format!("the world is full: it holds at most {}", self.limits.max_peers));
             }
@@ -278,27 +287,17 @@ impl Lobby {
             spawn: self.spawn_point(),
             clock: now,
             credentials: self.issue_credentials(now, connection, capabilities, key, admitted.clone()),
-            entries: self.roster.entries(now, id, &mut self.rng),
+            entries: self.draw_entries(now, id),
         };
         // A peer that shows a ticket is reconnecting, so it has links already. The ticket is not checked here: it may
         // be from before a restart, and a false one only makes the peer an entry point a little sooner.
         let settled = if hello.ticket.is_some() { now } else { now + SETTLING_TIME };
-        let quota = Quota::new(&self.limits);
-        self.roster.add(Member {
-            id,
-            connection,
-            key,
-            admitted: admitted.clone(),
-            capabilities,
-            spawn: welcome.spawn,
-            settled,
-            since: now,
-            heard: now,
-            renewed: now,
-            quota,
-            whereabouts: None,
-            placed: Time::NEVER,
-        });
+        let (Admitted { subject, claims }, quota) = (admitted.clone(), Quota::new(&self.limits));
+        let (whereabouts, placed) = (None, Time::NEVER);
+        let record = Record { id, key, subject, capabilities, settled, since, whereabouts, placed, was_quiet: false };
+        let seat = Seat { connection, claims, spawn: welcome.spawn, heard: now, renewed: now, quota };
+        self.roster.add(Member { record, home: Home::Here(Box::new(seat)) });
+        self.share_record(id);
         self.connections.insert(connection, Visitor::Member(id));
         self.send(connection, &ToPeer::Welcome(Box::new(welcome)));
         if capabilities.has(Capabilities::OBJECTS) {
@@ -338,10 +337,12 @@ impl Lobby {
     }
 
     fn serve(&mut self, now: Time, id: PeerId, bytes: &[u8]) -> Result<(), String> {
-        let member = self.roster.get(id).expect("a member's connection is forgotten with it");
-        let (connection, quota) = (member.connection, &mut member.quota);
-        let uses_directory = self.limits.directory && directory::takes_part(member.capabilities);
-        member.heard = now;
+        let Some(Member { record, home: Home::Here(seat) }) = self.roster.get(id) else {
+            unreachable!("a member's connection is forgotten with its seat");
+        };
+        let (connection, quota) = (seat.connection, &mut seat.quota);
+        let uses_directory = self.limits.directory && directory::takes_part(record.capabilities);
+        seat.heard = now;
         if !quota.total.take(now, cost(bytes)) {
             return Err("this peer sends too much".into());
         }
@@ -351,18 +352,16 @@ impl Lobby {
             ToLoader::Extension(Skippable::Known(ToLoaderExtension::Hint(hint)))
                 if hint.wanted == 0 || quota.questions.take(now, 2.0) =>
             {
-                let position = hint.position.map_or(member.spawn, |[x, y, z]| Position::new(x, y, z));
+                let position = hint.position.map_or(seat.spawn, |[x, y, z]| Position::new(x, y, z));
                 self.handle_hint(now, id, Whereabouts { position, aoi: hint.aoi.unwrap_or(self.world.aoi) }, &hint);
             }
             ToLoader::Extension(Skippable::Known(ToLoaderExtension::Goodbye(version)))
                 if quota.questions.take(now, 4.0) =>
             {
-                for witness in self.hints.note_departure(now, &self.world, id, version) {
-                    self.tell(witness, ToPeerExtension::Left { id, version });
-                }
+                self.handle_goodbye(now, id, version);
             }
             ToLoader::Extension(Skippable::Known(ToLoaderExtension::Store(frame))) => {
-                let is_taken = self.objects.handle_frame(now, id, member.admitted.subject.as_deref(), frame);
+                let is_taken = self.objects.handle_frame(now, id, record.subject.as_deref(), frame);
                 self.counters.throttled += u64::from(!is_taken);
             }
             ToLoader::Extension(Skippable::Known(ToLoaderExtension::Directory(frame))) if uses_directory => {
@@ -378,26 +377,31 @@ impl Lobby {
             }
             ToLoader::Leave => self.close(connection, LobbyOutput::Left),
             ToLoader::Ping { sent } if quota.questions.take(now, 1.0) => {
-                if now - member.renewed >= RENEWAL_PERIOD {
-                    member.renewed = now;
-                    let (capabilities, key, admitted) = (member.capabilities, member.key, member.admitted.clone());
+                if now - seat.renewed >= RENEWAL_PERIOD {
+                    seat.renewed = now;
+                    let admitted = Admitted { subject: record.subject.clone(), claims: seat.claims.clone() };
+                    let (capabilities, key) = (record.capabilities, record.key);
                     let credentials = self.issue_credentials(now, connection, capabilities, key, admitted);
                     self.send(connection, &ToPeer::Renewal(Box::new(credentials)));
                 }
                 self.send(connection, &ToPeer::Pong { sent, clock: now });
             }
             ToLoader::AskEntries if quota.questions.take(now, 1.0) => {
-                let entries = self.roster.entries(now, id, &mut self.rng);
+                let entries = self.draw_entries(now, id);
                 self.send(connection, &ToPeer::Entries(entries));
             }
             // The answer takes a pass over all members, so it costs a whole second of the request quota.
             ToLoader::AskNeighbours(place)
                 if neighbours::accepts(&self.world, place) && quota.questions.take(now, 4.0) =>
             {
-                (member.whereabouts, member.placed) = (Some(place), member.placed.min(now));
+                (record.whereabouts, record.placed) = (Some(place), record.placed.min(now));
+                self.share_record(id);
                 self.send(connection, &ToPeer::Neighbours(neighbours::around(now, id, place, &self.roster)));
             }
-            ToLoader::Whereabouts(place) if neighbours::accepts(&self.world, place) => member.whereabouts = Some(place),
+            ToLoader::Whereabouts(place) if neighbours::accepts(&self.world, place) => {
+                record.whereabouts = Some(place);
+                self.share_record(id);
+            }
             ToLoader::Forward { to, bytes } if quota.forward.take(now, cost(bytes)) => {
                 self.counters.forwarded += 1;
                 self.pass_on(to, &ToPeer::Forwarded { from: id, bytes });
@@ -421,9 +425,19 @@ impl Lobby {
         let view = directory::View { world: &self.world, roster: &self.roster, hints: &self.hints };
         for (to, frame) in self.directory.handle(now, &view, id, frame) {
             self.counters.throttled += u64::from(matches!(frame, FromDirectory::RateLimited { .. }));
-            if self.capabilities_of(to).is_some_and(directory::takes_part) {
-                self.tell(to, ToPeerExtension::Directory(frame));
+            self.tell_from_directory(to, frame);
+        }
+    }
+
+    fn tell_from_directory(&mut self, to: PeerId, frame: FromDirectory) {
+        if !self.capabilities_of(to).is_some_and(directory::takes_part) {
+            return;
+        }
+        match (self.sibling_of(to), frame) {
+            (Some(loader), FromDirectory::Locate { asker, request }) => {
+                self.note(Some(loader), || Note::Locate { id: to, asker, request });
             }
+            (_, frame) => self.tell(to, ToPeerExtension::Directory(frame)),
         }
     }
 
@@ -432,45 +446,10 @@ impl Lobby {
     fn refuse_dial_if_absent(&mut self, dialler: PeerId, id: PeerId) {
         if self.world.method != Method::CoverPlus
             && self.roster.find(id).is_none()
+            && self.knows_all_members()
             && self.capabilities_of(dialler).is_some_and(|theirs| theirs.has(Capabilities::EXTENSIONS))
         {
             self.tell(dialler, ToPeerExtension::Left { id, version: u32::MAX });
-        }
-    }
-
-    fn uses_hints(&self) -> bool {
-        let LobbyLimits { arrival_hints, relay_kbps, total_relay_kbps, .. } = self.limits;
-        arrival_hints.unwrap_or(self.world.monitor)
-            && relay_kbps.min(total_relay_kbps) > 0
-            && self.world.method == Method::CoverPlus
-    }
-
-    /// Notes where a member is and, if it asks, tells it and its nearest neighbours of each other.
-    fn handle_hint(&mut self, now: Time, id: PeerId, place: Whereabouts, hint: &Hint) {
-        let Some(capabilities) = self.capabilities_of(id).filter(|_| self.uses_hints() && place.fits(&self.world))
-        else {
-            return;
-        };
-        self.hints.place(&self.world, id, place);
-        if hint.wanted == 0 {
-            return;
-        }
-        if hint.has_lost_links {
-            self.hints.forget_meetings(id);
-        }
-        for (gone, version) in self.hints.departures_near(now, place) {
-            self.tell(id, ToPeerExtension::Left { id: gone, version });
-        }
-        let is_there = |other| self.roster.find(other).is_some_and(|member| !member.is_quiet(now));
-        let has_lost_links = hint.has_lost_links;
-        for other in self.hints.choose(now, &self.world, id, hint.wanted.min(MAX_NEARBY).into(), is_there) {
-            let theirs = self.capabilities_of(other).unwrap_or_default();
-            for (to, peer, capabilities, newcomer) in
-                [(other, id, capabilities, Some(place)), (id, other, theirs, None)]
-            {
-                let nearby = Nearby { peer, capabilities, newcomer, has_lost_links };
-                self.tell(to, ToPeerExtension::Nearby(nearby));
-            }
         }
     }
 
@@ -519,9 +498,15 @@ impl Lobby {
     }
 
     fn pass_on(&mut self, to: PeerId, frame: &ToPeer) {
-        if let Some(&mut Member { connection, .. }) = self.roster.get(to) {
-            self.send(connection, frame);
+        match self.roster.find(to).map(|member| &member.home) {
+            Some(Home::Here(seat)) => self.send(seat.connection, frame),
+            Some(&Home::Sibling(loader)) => self.note(Some(loader), || Note::Frame(to, frame.encode().into())),
+            None => {}
         }
+    }
+
+    fn connection_of(&self, id: PeerId) -> Option<ConnectionId> {
+        self.roster.find(id)?.seat().map(|seat| seat.connection)
     }
 
     /// Only for members that read extensions, as all do that have sent a hint.
@@ -547,6 +532,7 @@ impl Lobby {
             self.hints.forget(id);
             self.objects.forget(id);
             self.directory.forget(id);
+            self.note(None, || Note::Gone(id));
             self.outputs.push_back(news(id));
         }
     }

@@ -9,11 +9,13 @@ use nearmesh_overlay::{
     limits::MAX_ANNOUNCEMENT,
     rendezvous::{
         BANNED, Bucket, Directive, KICKED, MAX_BANNED_IDS, MAX_ORDERS, MAX_SUBJECT, Order, Ruling, SignedDirective,
-        Target, hash_subject,
+        SubjectHash, Target, hash_subject,
     },
 };
 use rustc_hash::FxBuildHasher;
 use thiserror::Error;
+
+use crate::Decree;
 
 /// The most subjects that are banned from one world.
 pub const MAX_BANS: usize = 100_000;
@@ -69,7 +71,7 @@ impl Moderation {
     pub(crate) fn restore(&mut self, now: Time, bans: Vec<Ban>, orders: Vec<Order>) {
         self.bans.extend(bans.into_iter().map(|ban| (ban.subject, ban.since)));
         for order in orders.into_iter().filter(|order| now < order.expiry()).take(MAX_ORDERS) {
-            self.sign(order);
+            self.enforce(now, order);
         }
     }
 
@@ -81,36 +83,61 @@ impl Moderation {
         self.orders.contains_key(&Target::Peer(id)).then_some(KICKED)
     }
 
-    pub(crate) fn kick(&mut self, now: Time, id: PeerId) -> Result<Order, OperatorError> {
+    pub(crate) fn draft_kick(&mut self, now: Time, id: PeerId) -> Result<Vec<Decree>, OperatorError> {
         self.make_room(now, Target::Peer(id))?;
-        Ok(self.issue(now, Ruling::Kick(id)))
+        Ok(vec![self.draft_order(now, Ruling::Kick(id))])
     }
 
-    /// `ids` are the subject's connected peers. There is no order if it was banned already.
-    pub(crate) fn ban(&mut self, now: Time, subject: &str, ids: &[PeerId]) -> Result<Option<Order>, OperatorError> {
+    /// `ids` are the subject's connected peers. If it is banned already, this repeats what is in force.
+    pub(crate) fn draft_ban(
+        &mut self,
+        now: Time,
+        subject: &str,
+        ids: impl Iterator<Item = PeerId>,
+    ) -> Result<Vec<Decree>, OperatorError> {
+        let hash = hash_subject(subject);
+        let ban = |since| Decree::Ban(Ban { subject: subject.into(), since });
         if subject.len() > MAX_SUBJECT {
             return Err(OperatorError::SubjectTooLong);
-        } else if self.bans.contains_key(subject) {
-            return Ok(None);
+        } else if let Some(&since) = self.bans.get(subject) {
+            return Ok([ban(since)].into_iter().chain(self.order_about(hash)).collect());
         } else if self.bans.len() >= MAX_BANS {
             return Err(OperatorError::TooManyBans);
         }
-        let hash = hash_subject(subject);
         self.make_room(now, Target::Subject(hash))?;
-        self.bans.insert(subject.into(), now);
-        let ids = ids.iter().copied().take(MAX_BANNED_IDS).collect();
-        Ok(Some(self.issue(now, Ruling::Ban { subject: hash, ids })))
+        Ok(vec![
+            ban(now),
+            self.draft_order(now, Ruling::Ban { subject: hash, ids: ids.take(MAX_BANNED_IDS).collect() }),
+        ])
     }
 
     /// There is an order only while peers still enforce the ban. It takes that one's place, so it needs no room.
-    pub(crate) fn unban(&mut self, now: Time, subject: &str) -> Option<Order> {
-        self.bans.remove(subject)?;
+    pub(crate) fn draft_unban(&self, now: Time, subject: &str) -> Vec<Decree> {
         let hash = hash_subject(subject);
-        self.orders.contains_key(&Target::Subject(hash)).then(|| self.issue(now, Ruling::Unban(hash)))
+        let order = match self.order_about(hash) {
+            Some(_) if self.bans.contains_key(subject) => Some(self.draft_order(now, Ruling::Unban(hash))),
+            in_force => in_force,
+        };
+        [Decree::Unban(subject.into())].into_iter().chain(order).collect()
     }
 
-    pub(crate) fn banned_since(&self, subject: &str) -> Option<Time> {
-        self.bans.get(subject).copied()
+    pub(crate) fn ban(&mut self, ban: &Ban) {
+        self.bans.insert(ban.subject.clone(), ban.since);
+    }
+
+    pub(crate) fn unban(&mut self, subject: &str) {
+        self.bans.remove(subject);
+    }
+
+    /// Puts an order in force, unless it has expired or is no later than the one with its target.
+    pub(crate) fn enforce(&mut self, now: Time, order: Order) -> Option<SignedDirective> {
+        let is_known = self.orders.get(&order.target()).is_some_and(|(known, _)| known.issued >= order.issued);
+        if is_known || now >= order.expiry() {
+            return None;
+        }
+        let signed = SignedDirective::new(&self.key, &self.world, &Directive::Order(order.clone()));
+        self.orders.insert(order.target(), (order, signed.clone()));
+        Some(signed)
     }
 
     pub(crate) fn bans(&self, after: Option<&str>) -> impl Iterator<Item = Ban> {
@@ -122,12 +149,8 @@ impl Moderation {
         self.bans.len()
     }
 
-    pub(crate) fn order(&self, target: Target) -> Option<&(Order, SignedDirective)> {
-        self.orders.get(&target)
-    }
-
-    pub(crate) fn orders(&self) -> impl ExactSizeIterator<Item = &SignedDirective> {
-        self.orders.values().map(|(_, signed)| signed)
+    pub(crate) fn orders(&self) -> impl ExactSizeIterator<Item = &(Order, SignedDirective)> {
+        self.orders.values()
     }
 
     pub(crate) fn expire(&mut self, now: Time) {
@@ -141,18 +164,16 @@ impl Moderation {
         self.allowance.take(now, 1.0).then_some(()).ok_or(OperatorError::RateLimited)
     }
 
-    fn issue(&mut self, now: Time, ruling: Ruling) -> Order {
+    fn order_about(&self, subject: SubjectHash) -> Option<Decree> {
+        self.orders.get(&Target::Subject(subject)).map(|(order, _)| Decree::Order(order.clone()))
+    }
+
+    fn draft_order(&self, now: Time, ruling: Ruling) -> Decree {
         let mut order = Order { issued: now, ruling };
         // Peers take only a later order, also if the clock has been set back since.
         if let Some((earlier, _)) = self.orders.get(&order.target()) {
             order.issued = now.max(Time::from_micros(earlier.issued.as_micros().saturating_add(1)));
         }
-        self.sign(order.clone());
-        order
-    }
-
-    fn sign(&mut self, order: Order) {
-        let signed = SignedDirective::new(&self.key, &self.world, &Directive::Order(order.clone()));
-        self.orders.insert(order.target(), (order, signed));
+        Decree::Order(order)
     }
 }

@@ -20,22 +20,23 @@ pub(crate) fn accepts(world: &World, place: Whereabouts) -> bool {
 }
 
 pub(crate) fn around(now: Time, asker: PeerId, place: Whereabouts, roster: &Roster) -> FirstNeighbours {
-    let placed = || roster.members().filter_map(|member| Some((member, member.whereabouts?)));
+    let placed = || roster.members().filter_map(|member| Some((member, member.record.whereabouts?)));
     let mut others: Vec<_> = placed()
-        .filter(|(member, _)| member.id != asker)
+        .filter(|(member, _)| member.record.id != asker)
         .map(|(member, there)| {
             let distance = there.position.distance(place.position);
-            (distance > SLACK * there.aoi.max(place.aoi), distance, member.id)
+            (distance > SLACK * there.aoi.max(place.aoi), distance, member.record.id)
         })
         .collect();
     others.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let in_range = others.partition_point(|&(beyond, ..)| !beyond).min(MAX_NEIGHBOURS);
-    let oldest =
-        placed().map(|(member, _)| member).min_by_key(|member| (member.is_quiet(now), member.placed, member.id));
+    let oldest = placed()
+        .map(|(member, _)| member)
+        .min_by_key(|member| (member.is_quiet(now), member.record.placed, member.record.id));
     FirstNeighbours {
         nearest: others.iter().take(in_range.max(MIN_NEIGHBOURS)).map(|&(.., id)| id).collect(),
         in_range,
-        first_supernode: oldest.map_or(asker, |member| member.id),
+        first_supernode: oldest.map_or(asker, |member| member.record.id),
     }
 }
 

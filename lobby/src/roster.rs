@@ -1,4 +1,4 @@
-//! A world's connected peers, and the choice of entry points among them.
+//! A world's connected peers, at this loader and its siblings, and the choice of entry points among them.
 
 use std::{collections::BTreeSet, ops::Bound};
 
@@ -9,41 +9,73 @@ use nearmesh_overlay::{
 };
 use rand::{Rng, RngExt};
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
-use crate::{Admitted, host::ConnectionId, quota::Quota};
+use crate::{
+    host::{ConnectionId, LoaderId},
+    quota::Quota,
+};
 
 /// The most draws for each entry point, in search of a settled one. More would send a whole rush of newcomers to the
 /// few settled members.
 const DRAWS: usize = 3;
 
 pub(crate) struct Member {
+    pub(crate) record: Record,
+    pub(crate) home: Home,
+}
+
+/// What every loader knows of a member.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Record {
     pub(crate) id: PeerId,
-    pub(crate) connection: ConnectionId,
     pub(crate) key: PublicKey,
-    pub(crate) admitted: Admitted,
+    pub(crate) subject: Option<String>,
     pub(crate) capabilities: Capabilities,
-    /// Where it starts unless it chooses a position.
-    pub(crate) spawn: Position,
     /// When it is expected to have links of its own, and so to be a good entry point.
     pub(crate) settled: Time,
-    /// When this connection was let in.
+    /// When its connection was let in. Of two connections of one peer, the later stands.
     pub(crate) since: Time,
-    pub(crate) heard: Time,
-    pub(crate) renewed: Time,
-    pub(crate) quota: Quota,
     /// Its last position. Only the baselines send one.
     pub(crate) whereabouts: Option<Whereabouts>,
     /// When it first said where it was.
     pub(crate) placed: Time,
+    /// What the siblings were last told of [`Member::is_quiet`].
+    pub(crate) was_quiet: bool,
+}
+
+/// Which loader holds a member's connection.
+pub(crate) enum Home {
+    Here(Box<Seat>),
+    Sibling(LoaderId),
+}
+
+/// What only the loader that holds the connection knows.
+pub(crate) struct Seat {
+    pub(crate) connection: ConnectionId,
+    pub(crate) claims: Option<String>,
+    /// Where it starts unless it chooses a position.
+    pub(crate) spawn: Position,
+    pub(crate) heard: Time,
+    pub(crate) renewed: Time,
+    pub(crate) quota: Quota,
 }
 
 impl Member {
+    pub(crate) fn seat(&self) -> Option<&Seat> {
+        if let Home::Here(seat) = &self.home { Some(seat) } else { None }
+    }
+
+    pub(crate) fn sibling(&self) -> Option<LoaderId> {
+        if let Home::Sibling(loader) = self.home { Some(loader) } else { None }
+    }
+
     pub(crate) fn is_quiet(&self, now: Time) -> bool {
-        now - self.heard >= MEMBER_QUIET_AFTER
+        self.seat().map_or(self.record.was_quiet, |seat| now - seat.heard >= MEMBER_QUIET_AFTER)
     }
 
     fn is_good_entry(&self, now: Time) -> bool {
-        self.settled <= now && !self.is_quiet(now)
+        self.record.settled <= now && !self.is_quiet(now)
     }
 }
 
@@ -68,14 +100,15 @@ impl Roster {
         self.members.get(&id)
     }
 
+    /// The id and the subject must stay as they are.
     pub(crate) fn get(&mut self, id: PeerId) -> Option<&mut Member> {
         self.members.get_mut(&id)
     }
 
     /// In order of id, from `after` on.
-    pub(crate) fn in_order(&self, after: Option<PeerId>) -> impl Iterator<Item = &Member> {
+    pub(crate) fn in_order(&self, after: Option<PeerId>) -> impl Iterator<Item = &Record> {
         let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        self.by_id.range(range).map(|id| &self.members[id])
+        self.by_id.range(range).map(|id| &self.members[id].record)
     }
 
     /// In order of id.
@@ -84,15 +117,18 @@ impl Roster {
         self.by_subject.range(first..=last).map(|(_, id)| &self.members[id])
     }
 
+    /// In place of any with its id.
     pub(crate) fn add(&mut self, member: Member) {
-        self.by_id.insert(member.id);
-        self.by_subject.extend(member.admitted.subject.clone().map(|subject| (subject, member.id)));
-        self.members.insert(member.id, member);
+        let id = member.record.id;
+        self.remove(id);
+        self.by_id.insert(id);
+        self.by_subject.extend(member.record.subject.clone().map(|subject| (subject, id)));
+        self.members.insert(id, member);
     }
 
     pub(crate) fn remove(&mut self, id: PeerId) {
         self.by_id.remove(&id);
-        if let Some(subject) = self.members.swap_remove(&id).and_then(|member| member.admitted.subject) {
+        if let Some(subject) = self.members.swap_remove(&id).and_then(|member| member.record.subject) {
             self.by_subject.remove(&(subject, id));
         }
     }
@@ -106,7 +142,8 @@ impl Roster {
         let mut draws = 0;
         while chosen.len() < wanted {
             let candidate = &self.members[rng.random_range(0..count) as usize];
-            if candidate.id == asker || chosen.iter().any(|member| member.id == candidate.id) {
+            let id = candidate.record.id;
+            if id == asker || chosen.iter().any(|member| member.record.id == id) {
                 continue;
             }
             draws += 1;
@@ -116,6 +153,6 @@ impl Roster {
             }
         }
         chosen.sort_by_key(|member| !member.is_good_entry(now));
-        chosen.iter().map(|member| member.id).collect()
+        chosen.iter().map(|member| member.record.id).collect()
     }
 }

@@ -16,6 +16,7 @@ use super::{
     source::{ConfigText, Setting},
     world::WorldTable,
 };
+use crate::cluster::is_redis_url;
 
 /// Each has a monitor with a thread of its own.
 const MAX_WORLDS: usize = 1000;
@@ -69,7 +70,9 @@ pub(super) fn parse(source: &ConfigText) -> Result<Config, ConfigError> {
             .collect::<Result<_, _>>()?,
         ice,
         key_file: file.key_file.map(|path| source.resolve(&path)),
-        store: file.store.map_or(DEFAULT_STORE.into(), |path| source.resolve(path.get_ref())),
+        store: file.store.map_or(DEFAULT_STORE.into(), |store| {
+            if is_redis_url(store.get_ref()) { store.into_inner() } else { source.resolve(store.get_ref()) }
+        }),
         max_per_address: file.max_per_address.unwrap_or(DEFAULT_MAX_PER_ADDRESS),
     })
 }

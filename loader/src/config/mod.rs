@@ -15,7 +15,10 @@ use nearmesh_overlay::{World, store::ObjectRules};
 use nearmesh_signaling::{Admission, Ice, Jwks};
 use thiserror::Error;
 
-use crate::AdminToken;
+use crate::{
+    AdminToken,
+    cluster::{Redis, is_redis_url},
+};
 
 /// A school or an office has one address.
 const DEFAULT_MAX_PER_ADDRESS: NonZeroU32 = NonZeroU32::new(1000).unwrap();
@@ -34,6 +37,7 @@ pub struct Config {
     /// Where the key that signs tickets is kept. Without one, each start has a new key. `nearmesh serve` has a default.
     pub key_file: Option<PathBuf>,
     /// The SQLite file for bans and objects, made at the first write. Default `nearmesh.db` in the working directory.
+    /// Or a `redis://` or `rediss://` URL: the loaders that share it are one.
     pub store: PathBuf,
     /// The most connections from one address other than loopback. Default 1000.
     pub max_per_address: NonZeroU32,
@@ -83,8 +87,14 @@ impl Config {
 
     /// Checks that `path` can name a store. The error completes a sentence that starts with the setting's name.
     pub fn check_store(path: &Path) -> Result<(), &'static str> {
+        if is_redis_url(path) {
+            let advice = "must be a URL such as redis://:PASSWORD@HOST:6379/0, with the password percent-encoded";
+            return Redis::at(path).map(drop).ok_or(advice);
+        }
         let is_file = path.file_name().is_some() && !path.to_string_lossy().contains("://");
-        is_file.then_some(()).ok_or("must be the path of a SQLite file, such as nearmesh.db")
+        is_file
+            .then_some(())
+            .ok_or("must be the path of a SQLite file, such as nearmesh.db, or a redis:// or rediss:// URL")
     }
 
     /// The world that peers join unless they name one. It is added if there is none.

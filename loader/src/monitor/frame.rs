@@ -1,11 +1,14 @@
 //! A world as the monitor publishes it, once a second.
 
-use std::sync::Arc;
+use std::{ops::AddAssign, sync::Arc};
 
 use nearmesh_figures::Summary;
 use nearmesh_lobby::LobbyCounters;
-use nearmesh_overlay::{PeerId, World, report::Report};
-use serde::Serialize;
+use nearmesh_overlay::{
+    PeerId, World,
+    report::{Report, Routes},
+};
+use serde::{Deserialize, Serialize};
 
 use super::{
     trouble::Trouble,
@@ -27,11 +30,13 @@ pub(crate) struct Holdings {
 }
 
 pub(super) struct Frame {
-    /// Counts the frames.
+    /// Counts the frames. Among several loaders it is the second of Unix time, so that a page can ask any of them.
     pub(super) number: u64,
     pub(super) world: Arc<World>,
     pub(super) status: WorldStatus,
     pub(super) peers: Vec<PeerFrame>,
+    /// Whether the siblings' peers are listed too. They are sent only while the dashboard is in use.
+    pub(super) is_whole: bool,
     /// Those that went in the last minutes, the latest first. They count in no figure.
     pub(super) departed: Vec<PeerFrame>,
     pub(super) misses: Vec<RecentMiss>,
@@ -54,6 +59,7 @@ impl Frame {
 pub(super) struct WorldStatus {
     pub(super) name: String,
     pub(super) monitor: bool,
+    pub(super) loaders: usize,
     #[serde(flatten)]
     pub(super) summary: Summary,
     pub(super) silent: usize,
@@ -66,7 +72,7 @@ pub(super) struct WorldStatus {
 }
 
 /// How many nearby avatars are known by each kind of route, over all peers that report.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct RouteCounts {
     pub(super) direct: u64,
     pub(super) opening: u64,
@@ -76,12 +82,10 @@ pub(super) struct RouteCounts {
 }
 
 impl RouteCounts {
-    pub(super) fn add(&mut self, report: &Report) {
-        self.direct += u64::from(report.routes.direct);
-        self.opening += u64::from(report.routes.opening);
-        self.budget += u64::from(report.routes.budget);
-        self.blocked += u64::from(report.routes.blocked);
-        self.loader += u64::from(report.routes.loader);
+    pub(super) fn of(report: &Report) -> Self {
+        let Routes { direct, opening, budget, blocked, loader } = report.routes;
+        let [direct, opening, budget, blocked, loader] = [direct, opening, budget, blocked, loader].map(u64::from);
+        Self { direct, opening, budget, blocked, loader }
     }
 
     pub(super) fn by_name(self) -> [(&'static str, u64); 5] {
@@ -90,8 +94,18 @@ impl RouteCounts {
     }
 }
 
+impl AddAssign for RouteCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.direct += other.direct;
+        self.opening += other.opening;
+        self.budget += other.budget;
+        self.blocked += other.blocked;
+        self.loader += other.loader;
+    }
+}
+
 /// What the monitor can say of a peer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum PeerState {
     /// It lists everyone who is due.
@@ -145,11 +159,23 @@ pub(super) struct Totals {
     pub(super) dropped_reports: u64,
 }
 
+/// Those that loaders add up. New ones go at the end, as loaders of two releases meet during an upgrade.
+pub(super) fn counters<'a>(
+    totals: &'a mut Totals,
+    lobby: &'a mut LobbyCounters,
+    holdings: &'a mut Holdings,
+) -> [&'a mut u64; 10] {
+    let Totals { reports, refused_reports, dropped_reports, .. } = totals;
+    let LobbyCounters { refused, throttled, forwarded, relayed_bytes, far_bytes, .. } = lobby;
+    let Holdings { object_writes: writes, failed_object_writes: failed, .. } = holdings;
+    [reports, refused_reports, dropped_reports, refused, throttled, forwarded, relayed_bytes, far_bytes, writes, failed]
+}
+
 /// One frame's figures, as the charts draw them.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub(super) struct Point {
     pub(super) frame: u64,
-    /// Seconds since the monitor began.
+    /// In seconds.
     t: f64,
     awareness: Option<f64>,
     discard_rate: Option<f64>,

@@ -15,7 +15,8 @@ use super::frame::{Frame, Holdings};
 /// A metric's name, its help, and how to read it.
 type Metric<T> = (&'static str, &'static str, fn(&Frame) -> T);
 
-const GAUGES: [Metric<Option<f64>>; 15] = [
+const GAUGES: [Metric<Option<f64>>; 16] = [
+    ("loaders", "Loaders that serve the world, as far as this one knows.", |frame| Some(frame.status.loaders as f64)),
     ("peers", "Peers in the world, silent ones included.", |frame| Some(summary(frame).peers as f64)),
     ("silent_peers", "Peers whose reports have stopped.", |frame| Some(frame.status.silent as f64)),
     ("scored_peers", "Peers whose nearby sets are scored.", |frame| Some(frame.status.scored as f64)),

@@ -10,10 +10,11 @@ use std::{
 };
 
 use nearmesh_figures::{AvatarId, Event, EventKind, Rules, Samples, Scorer, Tally};
-use nearmesh_overlay::{PeerId, report::MAX_LISTING};
+use nearmesh_overlay::{PeerId, Position, report::MAX_LISTING};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    timeline::{Deed, DeedKind, VIEW_POSTPONEMENT},
+    timeline::{Deed, DeedKind, Handover, VIEW_POSTPONEMENT, Waypoint},
     window::Rings,
 };
 
@@ -37,6 +38,22 @@ struct ReplayedPeer {
     enters: usize,
 }
 
+/// What the scorer says of one peer.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Verdict {
+    pub(super) observes: bool,
+    pub(super) is_set_aside: bool,
+    pub(super) misses: u32,
+    pub(super) position: Option<Position>,
+}
+
+impl Verdict {
+    /// If not, another loader may be scoring the peer.
+    pub(super) fn is_decided(&self) -> bool {
+        self.observes || self.is_set_aside
+    }
+}
+
 pub(super) struct Replay {
     pub(super) scorer: Scorer,
     default_aoi: f64,
@@ -44,6 +61,8 @@ pub(super) struct Replay {
     /// Draws the sample. It is secret, so that nobody can pick an id that is always in it or never.
     lottery: RandomState,
     share: f64,
+    /// How many avatars each observer missed at the last cut.
+    misses: HashMap<AvatarId, u32>,
     work_at_cut: u64,
     work_limit: u64,
     staleness: Samples,
@@ -58,6 +77,7 @@ impl Replay {
             seats: HashMap::new(),
             lottery: RandomState::new(),
             share: 1.0,
+            misses: HashMap::new(),
             work_at_cut: 0,
             work_limit: MAX_WORK,
             staleness: Samples::default(),
@@ -65,8 +85,13 @@ impl Replay {
         }
     }
 
-    pub(super) fn is_set_aside(&self, id: PeerId) -> bool {
-        self.seats.get(&id).is_some_and(|seat| seat.debt > MAX_PEER_WORK)
+    pub(super) fn verdict(&self, id: PeerId) -> Verdict {
+        Verdict {
+            observes: self.scorer.observes(id.to_u64()),
+            is_set_aside: self.seats.get(&id).is_some_and(|seat| seat.debt > MAX_PEER_WORK),
+            misses: self.misses.get(&id.to_u64()).copied().unwrap_or(0),
+            position: self.scorer.position(id.to_u64()),
+        }
     }
 
     /// `clock_error` says by how many seconds a peer's dates may be off.
@@ -114,6 +139,18 @@ impl Replay {
                 }
             }
             DeedKind::Vanish { linger } => self.scorer.vanish(avatar, linger),
+            DeedKind::Resume(Waypoint { position, aoi, is_settled }) => {
+                seat.aoi = aoi;
+                self.scorer.vanish(avatar, 0.0);
+                if is_settled {
+                    self.scorer.walk_in(avatar, position, aoi);
+                } else {
+                    self.scorer.join(avatar, position, aoi, false);
+                }
+            }
+            DeedKind::Handover(Handover::Cede { .. }) => self.scorer.set_observes(avatar, false),
+            DeedKind::Handover(Handover::Inherit) => self.scorer.inherit(avatar),
+            DeedKind::Handover(Handover::Land { .. }) => self.scorer.set_observes(avatar, self.is_drawn(id)),
         }
         self.charge(id, self.scorer.work() - work_before);
     }
@@ -122,6 +159,8 @@ impl Replay {
     pub(super) fn cut(&mut self, t: f64) -> (Tally, Rings) {
         let mut tally = self.scorer.cut(t);
         tally.staleness = std::mem::take(&mut self.staleness);
+        self.misses.clear();
+        self.scorer.misses().for_each(|miss| *self.misses.entry(miss.id).or_default() += 1);
         let work = self.scorer.work();
         if work - self.work_at_cut < MAX_WORK / 2 && self.scorer.pairs() < MAX_PAIRS / 2 {
             self.share = (self.share * 1.1).min(1.0);

@@ -12,8 +12,8 @@ use axum::{
 use serde_json::json;
 
 use super::{
-    Monitor,
-    frame::WorldStatus,
+    Monitor, MonitorInput,
+    frame::{Frame, WorldStatus},
     live::{Live, LiveQuery},
     metrics,
 };
@@ -61,10 +61,12 @@ async fn live(
     Query(query): Query<LiveQuery>,
 ) -> Result<Response, NoSuchWorld> {
     let monitor = find(&monitors, name)?;
-    if query.wait {
-        let mut frames = monitor.frames.clone();
-        _ = tokio::time::timeout(LONGEST_WAIT, frames.wait_for(|frame| frame.number != query.after)).await;
-    }
+    monitor.send(nearmesh_signaling::now(), MonitorInput::Watch);
+    // A page that is one frame ahead got that from a sibling. One that is further ahead saw a loader before a restart.
+    let is_new = |frame: &Frame| frame.number != query.after && frame.number + 1 != query.after;
+    let mut frames = monitor.frames.clone();
+    _ = tokio::time::timeout(LONGEST_WAIT, frames.wait_for(|frame| frame.is_whole && (!query.wait || is_new(frame))))
+        .await;
     let frame = monitor.frame();
     let answer = tokio::task::spawn_blocking(move || Json(Live::new(&frame, &query)).into_response());
     Ok(answer.await.unwrap_or_else(|_| StatusCode::SERVICE_UNAVAILABLE.into_response()))

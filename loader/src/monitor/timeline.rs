@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use nearmesh_figures::Rules;
 use nearmesh_overlay::{
     PeerId, Position,
-    report::{MAX_LISTING, MAX_VIEWS, PERIOD_MS, Report},
+    report::{Change, MAX_LISTING, MAX_VIEWS, PERIOD_MS, Report, Step, View},
 };
+use serde::{Deserialize, Serialize};
 
 /// The most deeds that wait their turn. Half of that is first come, first served, and half is shared out evenly.
 const MAX_WAITING: usize = 4_000_000;
@@ -15,6 +16,68 @@ const MAX_WAITING: usize = 4_000_000;
 pub(super) const VIEW_POSTPONEMENT: f64 = 0.25;
 /// A listing of this many ids takes the room of one deed.
 const IDS_PER_DEED: usize = size_of::<Deed>() / size_of::<PeerId>();
+
+/// The part of a [`Report`] that is scored.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Account {
+    pub(super) sequence: u32,
+    pub(super) position: Position,
+    pub(super) aoi: f64,
+    pub(super) steps: Vec<Step>,
+    pub(super) changes: Vec<Change>,
+    pub(super) listing: Option<Vec<PeerId>>,
+    pub(super) views: Vec<View>,
+    pub(super) nearby: u32,
+}
+
+impl Account {
+    pub(super) fn take_from(report: &mut Report) -> Self {
+        Self {
+            sequence: report.sequence,
+            position: report.position,
+            aoi: report.aoi,
+            steps: std::mem::take(&mut report.steps),
+            changes: std::mem::take(&mut report.changes),
+            listing: report.listing.take(),
+            views: std::mem::take(&mut report.views),
+            nearby: report.routes.total(),
+        }
+    }
+
+    pub(super) fn moves_alone(&self) -> Self {
+        Self { steps: self.steps.clone(), changes: Vec::new(), listing: None, views: Vec::new(), ..*self }
+    }
+
+    pub(super) fn radii(&self) -> impl Iterator<Item = f64> {
+        self.steps.iter().filter_map(|step| step.aoi).chain([self.aoi])
+    }
+
+    /// In deeds.
+    pub(super) fn room(&self) -> usize {
+        let listed = self.listing.as_ref().map_or(0, Vec::len);
+        1 + self.steps.len() + self.changes.len() + listed / IDS_PER_DEED + self.views.len()
+    }
+}
+
+/// Where an avatar was at a report that only other loaders got.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Waypoint {
+    pub(super) position: Position,
+    pub(super) aoi: f64,
+    /// It had not just joined or jumped.
+    pub(super) is_settled: bool,
+}
+
+/// An observer passes from one loader's region to another's. Ages count back from its report.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Handover {
+    /// It is no longer scored here.
+    Cede { age_ms: u16 },
+    /// It has walked in, and is scored here from this report's listing on.
+    Inherit,
+    /// It has jumped in, and is scored here from then on.
+    Land { age_ms: u16 },
+}
 
 /// Something that a peer says it did or saw.
 pub(super) struct Deed {
@@ -46,6 +109,9 @@ pub(super) enum DeedKind {
     Vanish {
         linger: f64,
     },
+    /// It has come near this loader's regions.
+    Resume(Waypoint),
+    Handover(Handover),
 }
 
 /// An unbroken run of one peer's reports.
@@ -78,20 +144,18 @@ impl Deed {
 }
 
 impl Timeline {
-    /// Takes the deeds out of a report made at `t`. False if it came too late, or there is no room for it.
-    pub(super) fn add(&mut self, id: PeerId, t: f64, report: &mut Report) -> bool {
-        let (steps, changes) = (std::mem::take(&mut report.steps), std::mem::take(&mut report.changes));
-        let listing = report.listing.take();
-        let room = 1 + steps.len() + changes.len() + listing.as_ref().map_or(0, Vec::len) / IDS_PER_DEED;
-        if t < self.horizon || !self.reserve(id, room + report.views.len()) {
+    /// Takes in a report made at `t`. False if it came too late, or there is no room for it.
+    pub(super) fn add(&mut self, id: PeerId, t: f64, account: Account) -> bool {
+        if t < self.horizon || !self.reserve(id, account.room()) {
             return false;
         }
 
-        let here = (report.position, report.aoi);
+        let Account { sequence, position, aoi, steps, changes, listing, views, nearby } = account;
+        let here = (position, aoi);
         let (mut t, mut last) = (t, None);
         if let Some(track) = self.tracks.remove(&id) {
             t = t.max(track.until);
-            if report.sequence == track.sequence.wrapping_add(1) {
+            if sequence == track.sequence.wrapping_add(1) {
                 let when = |age_ms: u16| (t - f64::from(age_ms) / 1e3).max(track.until);
                 last = Some(track.last);
                 for step in steps {
@@ -113,14 +177,32 @@ impl Timeline {
         if let Some(listing) = listing {
             self.push(t, id, DeedKind::Listing(listing));
         }
-        let weight = report.routes.total().clamp(MAX_VIEWS as u32, MAX_LISTING as u32);
-        for view in &report.views {
+        let weight = nearby.clamp(MAX_VIEWS as u32, MAX_LISTING as u32);
+        for view in views {
             let position = view.at.added_to(here.0);
             let kind = DeedKind::View { other: view.other, position, direct: view.direct, weight };
             self.push(t + VIEW_POSTPONEMENT, id, kind);
         }
-        self.tracks.insert(id, ReportRun { until: t, sequence: report.sequence, last: here });
+        self.tracks.insert(id, ReportRun { until: t, sequence, last: here });
         true
+    }
+
+    /// Lets the peer's next report follow one with `sequence`, made at `t`.
+    pub(super) fn resume(&mut self, id: PeerId, t: f64, sequence: u32, waypoint: Waypoint) {
+        if self.room_taken < MAX_WAITING {
+            let t = self.tracks.get(&id).map_or(t, |track| t.max(track.until));
+            self.push(t, id, DeedKind::Resume(waypoint));
+            self.tracks.insert(id, ReportRun { until: t, sequence, last: (waypoint.position, waypoint.aoi) });
+        }
+    }
+
+    /// Follows [`Self::add`], for the same report.
+    pub(super) fn hand_over(&mut self, id: PeerId, t: f64, handover: Handover) {
+        let t = match handover {
+            Handover::Cede { age_ms } | Handover::Land { age_ms } => t - f64::from(age_ms) / 1e3,
+            Handover::Inherit => t,
+        };
+        self.push(t, id, DeedKind::Handover(handover));
     }
 
     /// The peer said goodbye at `t`. Where it went after its last report is not known.

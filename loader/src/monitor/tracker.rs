@@ -6,16 +6,18 @@ use std::{
     time::Duration,
 };
 
-use nearmesh_figures::{AvatarId, PeerCost, Rules, Summary, Tally};
-use nearmesh_lobby::{LobbyCounters, LobbyOutput};
+use nearmesh_figures::{PeerCost, Rules, Summary, Tally};
+use nearmesh_lobby::{LoaderId, LobbyCounters, LobbyOutput};
 use nearmesh_overlay::{PeerId, Time, World, report::Report};
 
 use super::{
+    census::{Census, Roll},
     departures::Departures,
-    frame::{Frame, Holdings, PeerFrame, PeerState, Point, RouteCounts, Totals, WorldStatus},
+    frame::{Frame, Holdings, PeerFrame, PeerState, Point, Totals, WorldStatus, counters},
     member::{CLOCK_ERROR, MonitoredPeer},
-    replay::Replay,
-    timeline::Timeline,
+    replay::{Replay, Verdict},
+    sharing::{Heard, Sharing},
+    timeline::{Account, Timeline},
     trouble::troubles,
     window::Window,
 };
@@ -40,6 +42,8 @@ pub(super) struct Tracker {
     window: Window,
     history: VecDeque<Point>,
     pub(super) totals: Totals,
+    /// Only where several loaders serve the world.
+    pub(super) sharing: Option<Sharing>,
 }
 
 impl Tracker {
@@ -57,7 +61,12 @@ impl Tracker {
             window: Window::default(),
             history: VecDeque::new(),
             totals: Totals::default(),
+            sharing: None,
         }
+    }
+
+    pub(super) fn with_siblings(self) -> Self {
+        Self { sharing: Some(Sharing::new(self.world.clone())), ..self }
     }
 
     pub(super) fn handle(&mut self, now: Time, news: LobbyOutput) {
@@ -74,11 +83,31 @@ impl Tracker {
             }
             LobbyOutput::Report(id, bytes) => self.read(now, id, &bytes),
             LobbyOutput::Left(id) => {
+                match (&mut self.sharing, self.began) {
+                    (Some(sharing), Some(began)) => sharing.leave(now, id, (&mut self.timeline, began)),
+                    _ => self.timeline.leave(id, t),
+                }
                 self.see_off(id, PeerState::Left);
-                self.timeline.leave(id, t);
             }
             LobbyOutput::Dropped(id) => _ = self.members.entry(id).and_modify(|member| member.dropped = Some(t)),
-            LobbyOutput::Send { .. } | LobbyOutput::Close(_) => {}
+            LobbyOutput::Elsewhere(id) => {
+                self.dismiss(id);
+                self.departures.remove(id);
+            }
+            LobbyOutput::Send { .. } | LobbyOutput::Close(_) | LobbyOutput::Note { .. } => {}
+        }
+    }
+
+    /// Takes in what a sibling's monitor has sent.
+    pub(super) fn handle_post(&mut self, now: Time, from: LoaderId, bytes: &[u8]) {
+        let scoring = (&mut self.timeline, *self.began.get_or_insert(now));
+        match self.sharing.as_mut().map(|sharing| sharing.handle_post(now, from, bytes, scoring)) {
+            Some(Heard::Reports { dropped }) => self.totals.dropped_reports += dropped,
+            Some(Heard::RollWanted) => {
+                let (roll, _) = self.roll();
+                self.sharing.iter_mut().for_each(|sharing| sharing.send_roll(&[from], &roll));
+            }
+            Some(Heard::Other) | None => {}
         }
     }
 
@@ -89,8 +118,10 @@ impl Tracker {
             // The system's clock was set back. Carry on from here, rather than wait until it has caught up.
             self.began = Some(now - Duration::from_secs_f64(self.last_tick));
         }
-        if t < self.last_tick + SHORTEST_TICK {
-            return false;
+        match self.sharing {
+            Some(_) if now.as_secs_f64() as u64 > self.frames => self.frames = now.as_secs_f64() as u64,
+            None if t >= self.last_tick + SHORTEST_TICK => {}
+            _ => return false,
         }
         self.last_tick = t;
         let linger = Rules::default().linger;
@@ -101,98 +132,153 @@ impl Tracker {
         self.departures.forget_old(t);
 
         let horizon = t - DELAY_SECONDS;
-        let clock_error = |id| self.members.get(&id).map_or(*CLOCK_ERROR.end(), |member| member.clock_error);
+        let clock_error = |id| {
+            let own = self.members.get(&id).map(|member| member.clock_error);
+            own.or_else(|| self.sharing.as_ref()?.clock_error(id)).unwrap_or(*CLOCK_ERROR.end())
+        };
         self.timeline.advance(horizon).for_each(|deed| self.replay.play(deed, clock_error));
         let scorer = &mut self.replay.scorer;
         scorer.advance(horizon);
         self.window.note_misses(horizon, scorer.misses(), scorer.ended_misses());
 
-        let (mut tally, rings) = self.replay.cut(horizon);
+        let (mut tally, mut rings) = self.replay.cut(horizon);
         tally += &std::mem::take(&mut self.reported);
         let score = &mut tally.scores[0];
-        if horizon < linger {
+        if horizon < linger || self.sharing.as_ref().is_some_and(|sharing| sharing.may_lack_avatars(now)) {
             // After a restart, peers list others that have not yet found their way back to the loader.
             (score.listed, score.ghosted) = (0.0, 0.0);
         }
-        self.totals.due_seconds += score.due;
-        self.totals.missed_seconds += score.missed;
+        if let Some(sharing) = &mut self.sharing {
+            sharing.send_verdicts(now, &self.timeline, |id| self.replay.verdict(id));
+            (tally, rings) = sharing.pool_second((tally, rings));
+        }
+        self.totals.due_seconds += tally.scores[0].due;
+        self.totals.missed_seconds += tally.scores[0].missed;
         self.window.push(horizon, tally, rings);
         true
     }
 
     /// The next frame.
-    pub(super) fn frame(&mut self, lobby: LobbyCounters, holdings: Holdings) -> Frame {
-        let mut misses: HashMap<AvatarId, u32> = HashMap::new();
-        self.replay.scorer.misses().for_each(|miss| *misses.entry(miss.id).or_default() += 1);
+    pub(super) fn frame(&mut self, mut lobby: LobbyCounters, mut holdings: Holdings) -> Frame {
+        let ((mut roll, costs), mut totals) = (self.roll(), self.totals);
+        let mut census = Census::new(&roll.peers, &costs);
+        let now = self.time(self.last_tick);
+        let (t, is_whole) = if let Some(sharing) = &mut self.sharing {
+            let mut counters = counters(&mut totals, &mut lobby, &mut holdings);
+            (self.frames as f64, sharing.pool_peers(now, &mut census, &mut roll, &mut counters))
+        } else {
+            self.frames += 1;
+            (self.last_tick, true)
+        };
+        roll.peers.sort_unstable_by_key(|peer| peer.id);
+
+        let Census { peers, in_trouble, silent, scored, saturated, missed_pairs, routes, costs } = census;
+        let mut summary = Summary::with_costs(self.world.method, &self.window.tally(), &costs);
+        summary.peers = peers;
+        if self.history.len() == HISTORY_POINTS {
+            self.history.pop_front();
+        }
+        // A shared monitor has no time for its first frame, which comes before any tick.
+        self.history.extend((self.frames > 0).then(|| Point::new(self.frames, t, &summary, in_trouble)));
+        let (name, monitor) = (self.world.name.clone(), self.world.monitor);
+        let loaders = self.sharing.as_ref().map_or(1, Sharing::loaders);
+        Frame {
+            number: self.frames,
+            world: self.world.clone(),
+            status: WorldStatus {
+                name,
+                monitor,
+                loaders,
+                summary,
+                silent,
+                scored,
+                saturated,
+                missed_pairs,
+                routes,
+                holdings,
+            },
+            peers: roll.peers,
+            is_whole,
+            departed: roll.departed,
+            misses: roll.misses,
+            rings: self.window.rings(),
+            history: self.history.iter().copied().collect(),
+            totals,
+            lobby,
+        }
+    }
+
+    /// This loader's own peers.
+    fn roll(&self) -> (Roll, Vec<PeerCost>) {
         let (mut peers, mut costs) = (Vec::with_capacity(self.members.len()), Vec::new());
         for (&id, member) in &self.members {
-            let misses = misses.get(&id.to_u64()).copied().unwrap_or(0);
-            let peer = self.peer_frame(id, member, self.state(id, member, misses), misses);
+            let verdict = self.verdict(id);
+            let peer = self.peer_frame(id, member, self.state(id, member, verdict), verdict);
             let supernode = peer.current().is_some_and(|report| report.stats.supernode);
             costs.extend(member.cost().map(|cost| PeerCost { supernode, ..cost }));
             peers.push(peer);
         }
-        peers.sort_unstable_by_key(|peer| peer.id);
-
-        let mut summary = Summary::new(self.world.method, &self.window.tally(), &costs);
-        summary.peers = peers.len();
-        self.frames += 1;
-        if self.history.len() == HISTORY_POINTS {
-            self.history.pop_front();
-        }
-        let in_trouble = peers.iter().filter(|peer| !peer.troubles.is_empty()).count();
-        self.history.push_back(Point::new(self.frames, self.last_tick, &summary, in_trouble));
-        Frame {
-            number: self.frames,
-            world: self.world.clone(),
-            status: self.status(summary, &peers, holdings),
-            peers,
-            departed: self.departures.frames(self.last_tick),
-            misses: self.window.misses(),
-            rings: self.window.rings(),
-            history: self.history.iter().copied().collect(),
-            totals: self.totals,
-            lobby,
-        }
+        (Roll { peers, departed: self.departures.frames(self.last_tick), misses: self.window.misses() }, costs)
     }
 
     fn seconds(&mut self, time: Time) -> f64 {
         (time - *self.began.get_or_insert(time)).as_secs_f64()
     }
 
+    fn time(&self, seconds: f64) -> Time {
+        self.began.unwrap_or_default() + Duration::from_secs_f64(seconds.max(0.0))
+    }
+
     fn read(&mut self, now: Time, id: PeerId, bytes: &[u8]) {
         self.totals.reports += 1;
-        let report = Report::decode(bytes, &self.world).ok().filter(|_| self.members.contains_key(&id));
-        let Some(mut report) = report else {
+        let (arrived, began) = (self.seconds(now), self.time(0.0));
+        let Some((mut report, member)) = Report::decode(bytes, &self.world).ok().zip(self.members.get_mut(&id)) else {
             self.totals.refused_reports += 1;
             return;
         };
-        let (made, arrived) = (self.seconds(report.clock.min(now)), self.seconds(now));
+        let (made, account) = (report.clock.min(now), Account::take_from(&mut report));
         let transit = (now - report.clock).max(report.clock - now).as_secs_f64();
-        self.totals.dropped_reports += u64::from(!self.timeline.add(id, made, &mut report));
-        self.members.entry(id).and_modify(|member| member.read(arrived, transit, report, &mut self.reported));
+        member.read(arrived, transit, report, &mut self.reported);
+        let is_taken = match &mut self.sharing {
+            Some(sharing) => sharing.add(id, made, member.clock_error, account, (&mut self.timeline, began)),
+            None => self.timeline.add(id, (made - began).as_secs_f64(), account),
+        };
+        self.totals.dropped_reports += u64::from(!is_taken);
     }
 
     fn see_off(&mut self, id: PeerId, state: PeerState) {
-        if let Some(member) = self.members.remove(&id).filter(|_| self.world.monitor) {
-            self.departures.add(member.heard, self.peer_frame(id, &member, state, 0));
+        let verdict = Verdict { misses: 0, ..self.verdict(id) };
+        if let Some(member) = self.dismiss(id).filter(|_| self.world.monitor) {
+            self.departures.add(member.heard, self.peer_frame(id, &member, state, verdict));
         }
     }
 
-    fn state(&self, id: PeerId, member: &MonitoredPeer, misses: u32) -> PeerState {
+    fn dismiss(&mut self, id: PeerId) -> Option<MonitoredPeer> {
+        self.sharing.iter_mut().for_each(|sharing| sharing.forget(id));
+        self.members.remove(&id)
+    }
+
+    fn verdict(&self, id: PeerId) -> Verdict {
+        let own = self.replay.verdict(id);
+        self.sharing.as_ref().filter(|_| !own.is_decided()).and_then(|sharing| sharing.verdict(id)).unwrap_or(own)
+    }
+
+    fn state(&self, id: PeerId, member: &MonitoredPeer, verdict: Verdict) -> PeerState {
         let expected = self.world.monitor && self.last_tick > member.joined + DELAY_SECONDS;
-        let lapsed = member.dropped.is_some() || (expected && !self.timeline.is_current(id));
-        match (self.replay.scorer.observes(id.to_u64()), misses) {
-            _ if lapsed || self.replay.is_set_aside(id) => PeerState::Silent,
+        let is_current = match &self.sharing {
+            Some(sharing) => sharing.reported_at(id) >= Some(self.time(self.last_tick - DELAY_SECONDS)),
+            None => self.timeline.is_current(id),
+        };
+        match (verdict.observes, verdict.misses) {
+            _ if member.dropped.is_some() || (expected && !is_current) || verdict.is_set_aside => PeerState::Silent,
             (false, _) => PeerState::Unscored,
             (true, 0) => PeerState::Aware,
             (true, _) => PeerState::Missing,
         }
     }
 
-    fn peer_frame(&self, id: PeerId, member: &MonitoredPeer, state: PeerState, misses: u32) -> PeerFrame {
-        let scorer = &self.replay.scorer;
-        let position = scorer.position(id.to_u64()).or(member.report.as_ref().map(|report| report.position));
+    fn peer_frame(&self, id: PeerId, member: &MonitoredPeer, state: PeerState, verdict: Verdict) -> PeerFrame {
+        let position = verdict.position.or(member.report.as_ref().map(|report| report.position));
         let ground = position.map(|position| {
             let ([first, second, _], origin) = (self.world.to_local(position), self.world.origin);
             [first + origin[0], second + origin[1]]
@@ -201,30 +287,12 @@ impl Tracker {
             id,
             subject: member.subject.clone(),
             state,
-            troubles: troubles(state, member, self.replay.is_set_aside(id)),
+            troubles: troubles(state, member, verdict.is_set_aside),
             age: (self.last_tick - member.heard).max(0.0),
             ground,
-            misses,
+            misses: verdict.misses,
             discard_rate: member.discard_rate,
             report: member.report.clone(),
-        }
-    }
-
-    fn status(&self, summary: Summary, peers: &[PeerFrame], holdings: Holdings) -> WorldStatus {
-        let count = |state| peers.iter().filter(|peer| peer.state == state).count();
-        let reports = || peers.iter().filter_map(PeerFrame::current);
-        let mut routes = RouteCounts::default();
-        reports().for_each(|report| routes.add(report));
-        WorldStatus {
-            name: self.world.name.clone(),
-            monitor: self.world.monitor,
-            summary,
-            silent: count(PeerState::Silent),
-            scored: count(PeerState::Aware) + count(PeerState::Missing),
-            saturated: reports().filter(|report| report.stats.saturated).count(),
-            missed_pairs: peers.iter().map(|peer| peer.misses as usize).sum(),
-            routes,
-            holdings,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What is wrong with a peer, as an operator would look for it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{frame::PeerState, member::MonitoredPeer};
 
@@ -10,7 +10,7 @@ const LAG_MS: f64 = 100.0;
 const SLOW_ASR_MS: f64 = 500.0;
 
 /// The mildest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Trouble {
     /// No WebRTC link opens for it.

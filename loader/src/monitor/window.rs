@@ -1,21 +1,25 @@
 //! The last ten seconds of a world.
 
-use std::collections::{HashMap, VecDeque};
+use std::{
+    cmp::Ordering,
+    collections::{HashMap, VecDeque},
+    ops::AddAssign,
+};
 
 use nearmesh_figures::{AvatarId, Miss, Tally};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// How far back the live figures reach.
 pub(super) const WINDOW_SECONDS: f64 = 10.0;
 /// The most missed pairs that are named. All are counted.
-const MAX_MISSES: usize = 2000;
+pub(super) const MAX_MISSES: usize = 2000;
 const RINGS: usize = 5;
 
 /// Views by the distance between the two avatars, in equal rings of the observer's AOI.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Rings([RingTotals; RINGS]);
 
-#[derive(Default, Clone, Copy)]
+#[derive(Default, Clone, Copy, Serialize, Deserialize)]
 struct RingTotals {
     views: f64,
     direct: f64,
@@ -39,11 +43,28 @@ impl Rings {
     }
 }
 
+impl AddAssign<&Self> for Rings {
+    fn add_assign(&mut self, other: &Self) {
+        for (ring, more) in self.0.iter_mut().zip(other.0) {
+            ring.views += more.views;
+            ring.direct += more.direct;
+            ring.staleness += more.staleness;
+        }
+    }
+}
+
 /// A pair's newest miss.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct RecentMiss {
     pub(super) miss: Miss,
     pub(super) ongoing: bool,
+}
+
+impl RecentMiss {
+    /// Those that go on come first, then the longest.
+    pub(super) fn worst_first(&self, other: &Self) -> Ordering {
+        other.ongoing.cmp(&self.ongoing).then(other.miss.seconds.total_cmp(&self.miss.seconds))
+    }
 }
 
 #[derive(Default)]
@@ -73,10 +94,10 @@ impl Window {
         }
     }
 
-    /// Those that go on come first, then the longest.
+    /// The worst first.
     pub(super) fn misses(&self) -> Vec<RecentMiss> {
         let mut misses: Vec<_> = self.misses.values().copied().collect();
-        misses.sort_unstable_by(|a, b| b.ongoing.cmp(&a.ongoing).then(b.miss.seconds.total_cmp(&a.miss.seconds)));
+        misses.sort_unstable_by(RecentMiss::worst_first);
         misses
     }
 

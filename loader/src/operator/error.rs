@@ -27,7 +27,7 @@ impl IntoResponse for ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        let is_full = error.problem == Problem::Full;
+        let is_full = matches!(error.problem, Problem::Full | Problem::OutOfMemory);
         Self(
             if is_full { StatusCode::INSUFFICIENT_STORAGE } else { StatusCode::SERVICE_UNAVAILABLE },
             error.to_string(),

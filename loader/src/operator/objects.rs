@@ -30,7 +30,7 @@ pub(super) struct ImportOptions {
 
 pub(super) async fn export(Named(persistence): Named) -> Result<impl IntoResponse, ApiError> {
     // An empty answer would pass for a good backup.
-    persistence.store.check_readable()?;
+    persistence.refresh().await?;
     let mut objects: Vec<_> = persistence.door.with_lobby(|lobby, _| lobby.objects().objects().cloned().collect());
     let text = off_thread(move || {
         objects.sort_unstable_by(|one, other| one.id.cmp(&other.id));
@@ -47,15 +47,15 @@ pub(super) async fn import(
 ) -> Result<Json<Value>, ApiError> {
     let body = read_body(body, MAX_IMPORT, "an import").await?;
     let (Query(ImportOptions { replace }), up) = (options?, persistence.world.up);
-    persistence.store.check_readable()?;
+    persistence.refresh().await?;
     let numbered = off_thread(move || lines::read(&body, up)).await?.map_err(ApiError::bad_request)?;
     let (numbers, objects): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
-    persistence.clone().import(objects, replace).await.map_err(|failure| match failure {
+    persistence.import(objects, replace).await.map_err(|failure| match failure {
         Failure::Refused(ImportError::Invalid(index, problem)) => {
             ApiError::bad_request(format_args!("line {}: {problem}", numbers[index]))
         }
         Failure::Refused(error) => ApiError(StatusCode::CONFLICT, error.to_string()),
-        Failure::Store(error) => error.into(),
+        Failure::Store(error) | Failure::NotLasting(error) => error.into(),
     })?;
     info!(world = persistence.world.name, objects = numbers.len(), replace, "imported");
     Ok(Json(json!({ "imported": numbers.len() })))

@@ -8,7 +8,7 @@ use axum::{
     extract::{Path, Query, rejection::QueryRejection},
     http::StatusCode,
 };
-use nearmesh_lobby::OperatorError;
+use nearmesh_lobby::{Command, OperatorError};
 use nearmesh_overlay::{
     PeerId, Time,
     limits::{MAX_ANNOUNCEMENT, MAX_PAGE},
@@ -18,7 +18,7 @@ use serde_json::{Value, json, value::RawValue};
 use tracing::info;
 
 use super::{ApiError, Named, read_body};
-use crate::{persistence::Failure, store::Change};
+use crate::persistence::Failure;
 
 /// The start of the year 9999. RFC 3339 has no later years.
 const LAST_DATE: Duration = Duration::from_secs(253_370_764_800);
@@ -61,15 +61,14 @@ pub(super) async fn kick(
         let problem = format!("the peer {id} is not connected; add ?absent=true to shut it out all the same");
         return Err(ApiError(StatusCode::NOT_FOUND, problem));
     }
-    let outcome = persistence
-        .rule(move |lobby, now| lobby.kick(now, id).map(Change::Kick).inspect(|_| info!(world, peer = %id, "kicked")));
-    outcome.await.map_err(|failure| explain(failure, "the peer is kicked"))?;
+    let outcome = persistence.command(Command::Kick(id)).await;
+    conclude(outcome, "the peer is kicked", || info!(world, peer = %id, "kicked"))?;
     Ok(Json(json!({ "kicked": id })))
 }
 
 pub(super) async fn bans(Named(persistence): Named, page: Result<Query<Page<String>>, QueryRejection>) -> Answer {
     let Query(page) = page?;
-    persistence.store.check_readable()?;
+    persistence.refresh().await?;
     let bans: Vec<_> =
         persistence.door.with_lobby(|lobby, _| lobby.bans(page.after.as_deref()).take(page.size()).collect());
     Ok(Json(bans.iter().map(|ban| json!({ "subject": ban.subject, "since": date(ban.since) })).collect()))
@@ -80,26 +79,16 @@ pub(super) async fn ban(Named(persistence): Named, Path((world, subject)): Path<
         let problem = "a ban needs a subject, and this world asks for no token; set jwt_secret or the like, or kick";
         return Err(ApiError(StatusCode::CONFLICT, problem.into()));
     }
-    let answer = json!({ "banned": subject });
-    let outcome = persistence.rule(move |lobby, now| {
-        let (ban, order) = lobby.ban(now, &subject)?;
-        info!(world, ?subject, "banned");
-        Ok(Change::Ban(ban, order))
-    });
-    outcome.await.map_err(|failure| explain(failure, "the subject is banned"))?;
-    Ok(Json(answer))
+    let outcome = persistence.command(Command::Ban(subject.clone())).await;
+    conclude(outcome, "the subject is banned", || info!(world, ?subject, "banned"))?;
+    Ok(Json(json!({ "banned": subject })))
 }
 
 /// It writes even if the lobby has no such ban, as an earlier attempt may have failed at the store.
 pub(super) async fn unban(Named(persistence): Named, Path((world, subject)): Path<(String, String)>) -> Answer {
-    let answer = json!({ "unbanned": subject });
-    let outcome = persistence.rule(move |lobby, now| {
-        let order = lobby.unban(now, &subject);
-        info!(world, ?subject, "unbanned");
-        Ok(Change::Unban(subject, order))
-    });
-    outcome.await.map_err(|failure| explain(failure, "the subject may join"))?;
-    Ok(Json(answer))
+    let outcome = persistence.command(Command::Unban(subject.clone())).await;
+    conclude(outcome, "the subject may join", || info!(world, ?subject, "unbanned"))?;
+    Ok(Json(json!({ "unbanned": subject })))
 }
 
 pub(super) async fn announce(Named(persistence): Named, body: Body) -> Answer {
@@ -107,19 +96,25 @@ pub(super) async fn announce(Named(persistence): Named, body: Body) -> Answer {
     let json: &RawValue = serde_json::from_slice(&body).map_err(|error| {
         ApiError::bad_request(format_args!("an announcement must be JSON, such as {{\"text\": \"Hello\"}}: {error}"))
     })?;
-    let peers = persistence.door.with_lobby(|lobby, now| lobby.announce(now, json.get().as_bytes()))?;
-    info!(world = persistence.world.name, peers, "announced");
+    let outcome = persistence.command(Command::Announce(json.get().into())).await;
+    let peers = persistence.door.with_lobby(|lobby, _| lobby.audience());
+    conclude(outcome, "it is announced", || info!(world = persistence.world.name, peers, "announced"))?;
     Ok(Json(json!({ "peers": peers })))
 }
 
-fn explain(failure: Failure<OperatorError>, done: &str) -> ApiError {
-    match failure {
+/// Calls `log` if the command is in force. `done` says what that means.
+fn conclude(outcome: Result<(), Failure<OperatorError>>, done: &str, log: impl FnOnce()) -> Result<(), ApiError> {
+    if let Ok(()) | Err(Failure::NotLasting(_)) = outcome {
+        log();
+    }
+    outcome.map_err(|failure| match failure {
         Failure::Refused(error) => error.into(),
-        Failure::Store(error) => {
+        Failure::Store(error) => error.into(),
+        Failure::NotLasting(error) => {
             let ApiError(status, problem) = error.into();
             ApiError(status, format!("{done}, but only until the loader restarts: {problem}"))
         }
-    }
+    })
 }
 
 fn date(time: Time) -> String {

@@ -11,6 +11,7 @@ use super::database::SCHEMA_VERSION;
 #[derive(Debug, Clone, PartialEq, Error)]
 #[error("the store {} {problem}", path.display())]
 pub(crate) struct StoreError {
+    /// Or a URL, without its password.
     pub(crate) path: Arc<Path>,
     pub(crate) problem: Problem,
 }
@@ -31,9 +32,27 @@ pub(crate) enum Problem {
         "cannot be used ({0}); check that the loader can write the file and its folder, and that the disk has room"
     )]
     Unusable(String),
+    #[error("cannot be reached ({0})")]
+    Unreachable(String),
+    #[error("is out of memory; raise its `maxmemory`")]
+    OutOfMemory,
+    #[error("refuses a command ({0})")]
+    Refuses(String),
+    #[error("holds {0:?} in a form that this release cannot read, and is left as it is; run the release that wrote it")]
+    Unreadable(String),
+}
+
+impl StoreError {
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self.problem, Problem::Unreachable(_))
+    }
 }
 
 impl Problem {
+    pub(crate) fn silence() -> Self {
+        Self::Unreachable("it does not answer".into())
+    }
+
     pub(super) fn of_task<T>(error: JoinError) -> Result<T, Self> {
         Err(Self::Unusable(error.to_string()))
     }

@@ -68,7 +68,7 @@ impl ObjectStore {
             ObjectWrite::Put(Arc::new(StoredObject { born, revision, runs: Vec::new(), ..object }))
         });
         let writes: Vec<_> = puts.chain(others.into_iter().filter(|_| replace).map(ObjectWrite::Delete)).collect();
-        self.in_flight = Some(writes.iter().map(|write| Staged { write: write.clone(), asker: None }).collect());
+        self.in_flight = Some(writes.iter().map(|write| Staged { write: write.clone(), asked: None }).collect());
         Ok(writes)
     }
 

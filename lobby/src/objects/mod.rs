@@ -2,6 +2,7 @@
 
 mod catalog;
 mod import;
+mod sharing;
 #[cfg(test)]
 mod tests;
 mod watchers;
@@ -19,7 +20,7 @@ use nearmesh_overlay::{
 };
 use rustc_hash::FxHashMap;
 
-use self::{catalog::Catalog, watchers::Watchers};
+use self::{catalog::Catalog, sharing::Held, watchers::Watchers};
 pub use self::{catalog::StoredObject, import::ImportError};
 
 /// One member's writes a second, and the burst: twice what a peer allows itself.
@@ -55,6 +56,7 @@ struct Asker {
     request: u32,
 }
 
+#[derive(Clone)]
 struct Waiting {
     asker: Asker,
     creator: Arc<str>,
@@ -63,7 +65,8 @@ struct Waiting {
 
 struct Staged {
     write: ObjectWrite,
-    asker: Option<Asker>,
+    /// `None` in an import.
+    asked: Option<Waiting>,
 }
 
 struct Allowance {
@@ -89,6 +92,8 @@ pub struct ObjectStore {
     watchers: Watchers,
     allowances: FxHashMap<PeerId, Allowance>,
     waiting: VecDeque<Waiting>,
+    /// Only in a store that is shared.
+    held: Option<Held>,
     in_flight: Option<Vec<Staged>>,
     /// The last time given out. Times never repeat or go back, even if the clock was set back between two runs.
     stamp: Time,
@@ -104,8 +109,8 @@ impl ObjectStore {
             catalog.insert(&world, Arc::new(object));
         }
         let stamp = catalog.iter().map(|object| object.revision).max().unwrap_or_default();
-        let (watchers, allowances, waiting, answers) = Default::default();
-        Self { world, rules, readable, catalog, watchers, allowances, waiting, in_flight: None, stamp, answers }
+        let (watchers, allowances, waiting, held, answers) = Default::default();
+        Self { world, rules, readable, catalog, watchers, allowances, waiting, held, in_flight: None, stamp, answers }
     }
 
     /// The world's rules for objects.
@@ -118,9 +123,9 @@ impl ObjectStore {
         self.catalog.iter()
     }
 
-    /// Whether [`Self::poll_writes`] may have a batch.
+    /// Whether [`Self::poll_writes`] may have a batch, if need be after a check for others' writes.
     pub fn has_writes(&self) -> bool {
-        self.in_flight.is_none() && !self.waiting.is_empty()
+        self.in_flight.is_none() && (!self.waiting.is_empty() || self.held.as_ref().is_some_and(Held::needs_check))
     }
 
     /// The next batch, unless one is under way. It may also answer peers, so drain the lobby's outputs even after `None`.
@@ -136,10 +141,10 @@ impl ObjectStore {
                 continue;
             }
             let (asker, id) = (waiting.asker, waiting.change.id().clone());
-            match self.judge(now, waiting, &mut created) {
+            match self.judge(now, waiting.clone(), &mut created) {
                 Ok(write) => {
                     ids.insert(id);
-                    batch.push(Staged { write, asker: Some(asker) });
+                    batch.push(Staged { write, asked: Some(waiting) });
                 }
                 Err(verdict) => self.answer(now, asker, &id, verdict),
             }
@@ -151,7 +156,8 @@ impl ObjectStore {
     /// The batch is durable, or none of it was written.
     pub fn handle_written(&mut self, now: Time, is_durable: bool) {
         self.stamp(now);
-        for Staged { write, asker } in self.in_flight.take().unwrap_or_default() {
+        for Staged { write, asked } in self.in_flight.take().unwrap_or_default() {
+            let asker = asked.map(|waiting| waiting.asker);
             if is_durable {
                 self.apply(&write, asker.map(|asker| asker.member));
             }
@@ -193,18 +199,26 @@ impl ObjectStore {
                 self.watchers.watch(member, area, &self.catalog);
             }
             ToStore::Look(ids) if ids.len() <= MAX_LOOKS && reads.take(now, ids.len() as f64) => {
-                self.watchers.owe(member, ids.into_iter().filter(|id| is_id(id)));
+                let mut ids: Vec<_> = ids.into_iter().filter(|id| is_id(id)).collect();
+                if let Some(held) = &mut self.held {
+                    held.hold_looks(member, ids.extract_if(.., |id| self.catalog.get(id).is_none()).collect());
+                }
+                self.watchers.owe(member, ids);
             }
             ToStore::Next => self.watchers.resume(member),
             ToStore::Write { request, change } if fits(&self.world, &change) => {
                 let asker = Asker { member, request };
                 if !writes.take(now, 1.0) {
                     return false;
-                } else if self.waiting.len() >= MAX_WAITING {
+                } else if self.waiting.len() >= MAX_WAITING || self.held.as_ref().is_some_and(Held::is_full) {
                     self.answer(now, asker, change.id(), Verdict::Busy);
                 } else {
                     let creator = subject.map_or_else(|| member.to_string().into(), Arc::from);
-                    self.waiting.push_back(Waiting { asker, creator, change });
+                    let waiting = Waiting { asker, creator, change };
+                    match &mut self.held {
+                        Some(held) => held.hold_write(waiting),
+                        None => self.waiting.push_back(waiting),
+                    }
                 }
             }
             _ => return false,
