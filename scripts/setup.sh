@@ -27,7 +27,7 @@ need_programs() {
   as_root "${apt[@]}" install -y --no-install-recommends "${packages[@]}" >/dev/null
   # Debian starts the servers that it installs, and the tests run their own.
   for pair in "${packages[@]}"; do
-    if [[ -d /run/systemd/system && $pair =~ ^(coturn|nginx)$ ]]; then as_root systemctl disable --now "$pair"; fi
+    if [[ -d /run/systemd/system && $pair =~ ^(coturn|nginx|redis-server)$ ]]; then as_root systemctl disable --now "$pair"; fi
   done
 }
 

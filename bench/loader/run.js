@@ -1,13 +1,15 @@
-// What one loader spends on many reporting connections, and how its dashboard fares meanwhile.
+// What one loader spends on many reporting connections, and how its dashboard fares meanwhile. Then the same for several.
 //   cargo build --release --bins --examples
-//   scripts/isolated node bench/loader/run.js [--peers 10000] [--side 500] [--seconds 60] [--screenshot FILE]
+//   scripts/isolated node bench/loader/run.js [--peers 10000] [--side 500] [--seconds 60] [--loaders 2] [--screenshot FILE]
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 import { BINARY, launchChromium, sleep, start, startLoader, until } from "../../tests/browser/harness/index.js";
+import { startRedis } from "../../tests/cluster/redis.js";
 import { flags, megabytes, printResult, scoped } from "../browser/bench.js";
 
-const { peers, side, seconds, screenshot } = flags({ peers: 10_000, side: 500, seconds: 60, screenshot: "" });
+const defaults = { peers: 10_000, side: 500, seconds: 60, loaders: 2, screenshot: "" };
+const { peers, side, seconds, loaders: mostLoaders, screenshot } = flags(defaults);
 /** Until the last join has left the monitor's window. */
 const SETTLE_MS = 16_000;
 
@@ -29,11 +31,14 @@ async function timeSort() {
   return performance.now() - clicked;
 }
 
-await scoped(async (t) => {
-  const loader = await startLoader(t, ["--size", side], { config: `max_per_address = ${peers + 100}` });
-  const { pid } = loader.child;
-  const load = [new URL(loader.url).host, peers, side, seconds + 180];
-  const standIns = start(t, join(dirname(BINARY), "examples/stand_ins"), load);
+/** On a file of its own if there is one loader, and else on a Redis. */
+async function measure(t, count) {
+  const redis = count > 1 ? await startRedis(t) : undefined;
+  const args = ["--size", side, ...(redis ? ["--store", redis.url] : [])];
+  const config = `key_file = "key"\nmax_per_address = ${peers + 100}`;
+  const loaders = await Promise.all(Array.from({ length: count }, () => startLoader(t, args, { config })));
+  const [loader, hosts] = [loaders[0], loaders.map(({ url }) => new URL(url).host)];
+  const standIns = start(t, join(dirname(BINARY), "examples/stand_ins"), [hosts, peers, side, seconds + 180]);
   const joined = () => {
     if (standIns.stderr) throw new Error(standIns.stderr);
     return standIns.stdout.includes("joined");
@@ -45,25 +50,46 @@ await scoped(async (t) => {
   await page.click("#columns button");
   await sleep(SETTLE_MS);
 
-  const [began, cpuBefore] = [performance.now(), ownCpuSeconds(pid)];
+  const pids = [...loaders, redis?.process].filter(Boolean).map(({ child }) => child.pid);
+  const redisBytes = async () => Number((await redis?.cli("INFO", "stats"))?.match(/total_net_output_bytes:(\d+)/)[1]);
+  const [began, cpuBefore, bytesBefore] = [performance.now(), pids.map(ownCpuSeconds), await redisBytes()];
   const [sorts, summaries] = [[], []];
   await page.evaluate(() => performance.clearResourceTimings());
   while (performance.now() - began < seconds * 1000) {
     sorts.push(await page.evaluate(timeSort));
-    summaries.push(await loader.summary());
+    summaries.push(...(await Promise.all(loaders.map((loader) => loader.summary()))));
     await sleep(2700);
   }
-  const cores = (ownCpuSeconds(pid) - cpuBefore) / ((performance.now() - began) / 1000);
+  const elapsed = (performance.now() - began) / 1000;
+  const costs = pids.map((pid, index) => ({
+    cores: (ownCpuSeconds(pid) - cpuBefore[index]) / elapsed,
+    peakMegabytes: megabytes(pid, "VmHWM"),
+  }));
+  const sentMegabytesPerSecond = ((await redisBytes()) - bytesBefore) / 1e6 / elapsed;
   const frames = await page.evaluate(() => performance.getEntriesByType("resource").map((entry) => entry.transferSize));
   const metrics = await (await fetch(`${loader.url}/metrics`)).text();
   const droppedReports = Number(metrics.match(/dropped_reports_total\S+ (\S+)/)[1]);
+  const drawn = (await (await fetch(`${loader.url}/api/worlds/main/live`)).json()).map.avatars.length;
   if (screenshot) await page.screenshot({ path: screenshot, fullPage: true });
 
-  const least = (figure) => Math.min(...summaries.map((summary) => summary[figure]));
-  printResult({
-    workload: { peers, side, seconds, nearbyEach: Object.values(summaries[0].routes).reduce((a, b) => a + b) / peers },
-    loader: { cores, peakMegabytes: megabytes(pid, "VmHWM"), droppedReports },
-    monitor: { leastPeers: least("peers"), leastScored: least("scored"), leastAwareness: least("awareness") },
-    dashboard: { sortMs: spread(sorts), frameKilobytes: spread(frames).median / 1000 },
-  });
-});
+  const all = (figure) => summaries.map((summary) => summary[figure]);
+  const least = (figure) => Math.min(...all(figure));
+  return {
+    nearbyEach: Object.values(summaries[0].routes).reduce((a, b) => a + b) / peers,
+    loaders: costs.slice(0, count),
+    redis: redis && { ...costs[count], sentMegabytesPerSecond },
+    monitor: {
+      leastPeers: least("peers"),
+      leastScored: least("scored"),
+      leastAwareness: least("awareness"),
+      mostGhost: Math.max(...all("ghost")),
+      droppedReports,
+    },
+    dashboard: { drawn, sortMs: spread(sorts), frameKilobytes: spread(frames).median / 1000 },
+  };
+}
+
+const single = await scoped((t) => measure(t, 1));
+const shared = mostLoaders > 1 ? await scoped((t) => measure(t, mostLoaders)) : undefined;
+const shareOfSingle = shared?.loaders.map(({ cores }) => cores / single.loaders[0].cores);
+printResult({ workload: { peers, side, seconds }, single, shared, shareOfSingle });

@@ -1,4 +1,4 @@
-//! Loads a loader with reporting connections: `stand_ins HOST:PORT PEERS SIDE SECONDS`. `bench/loader/run.js` runs it.
+//! Loads loaders with reporting connections: `stand_ins HOST:PORT,... PEERS SIDE SECONDS`. `bench/loader/run.js` runs it.
 //!
 //! Avatars circle at 4 m/s in a square of `SIDE` metres and move ten times a second. There is no overlay: each is told
 //! exactly who is nearby, so the monitor should read an awareness of 1. It prints "joined" once all are in.
@@ -108,8 +108,8 @@ impl Grid {
 }
 
 fn main() -> Outcome<()> {
-    let [_, address, peers, side, seconds] = &std::env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: stand_ins HOST:PORT PEERS SIDE SECONDS".into());
+    let [_, addresses, peers, side, seconds] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err("usage: stand_ins HOST:PORT,... PEERS SIDE SECONDS".into());
     };
     let (peers, side): (usize, f64) = (peers.parse()?, side.parse()?);
     let end = now() + Duration::from_secs(seconds.parse()?);
@@ -117,10 +117,11 @@ fn main() -> Outcome<()> {
 
     // Opening blocks, and must not hold up the reports.
     let (opener, opened) = mpsc::sync_channel(0);
-    let address = address.clone();
+    let addresses: Vec<String> = addresses.split(',').map(Into::into).collect();
     thread::spawn(move || {
-        (0..peers)
-            .all(|number| opener.send(Connection::open(&address, number).map_err(|error| error.to_string())).is_ok())
+        // In turn, as a load balancer knows nothing of where an avatar is.
+        let open = |number: usize| Connection::open(&addresses[number % addresses.len()], number);
+        (0..peers).all(|number| opener.send(open(number).map_err(|error| error.to_string())).is_ok())
     });
     let mut connections: Vec<Connection> = Vec::new();
     let mut waiting = BTreeSet::new();

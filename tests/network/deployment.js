@@ -40,18 +40,19 @@ export async function udpPorts({ child }) {
   return rows.map((row) => Number(row.match(/:(\d+) /)[1]));
 }
 
-/** A deployment at the IP address `host`, with its own secrets and a self-signed certificate. */
-export async function deploy(t, host) {
+/** A deployment at the IP address `host`, with its own secrets and a self-signed certificate. `variant` is a subfolder. */
+export async function deploy(t, host, variant = "") {
   const folder = await scratchFolder(t);
-  const [adminToken, turnSecret] = [randomBytes(16).toString("hex"), randomBytes(16).toString("hex")];
+  const [adminToken, turnSecret, redisPassword] = Array.from({ length: 3 }, () => randomBytes(16).toString("hex"));
   const certificate = join(folder, "fullchain.pem");
   await makeCertificate(folder, host);
 
   const text = async (name) =>
-    (await readFile(join(ROOT, "deploy", name), "utf8"))
+    (await readFile(join(ROOT, "deploy", variant, name), "utf8"))
       .replace(/\/etc\/letsencrypt\/live\/world\.example\.com|\/etc\/coturn|\/var\/lib\/nearmesh/g, folder)
       .replaceAll("world.example.com", host)
       .replace("ADMIN_TOKEN", adminToken)
+      .replace("REDIS_PASSWORD", redisPassword)
       .replace("TURN_SECRET", turnSecret);
 
   /** Writes the file into the folder, and returns its path. */

@@ -155,3 +155,57 @@ fn an_import_is_all_or_nothing_and_keeps_the_rest_unless_it_replaces() {
         assert_eq!(store.objects().len(), count);
     }
 }
+
+fn ask_to(store: &mut ObjectStore, change: Change) {
+    assert!(store.handle_frame(NOW, ADA, Some("ada"), ToStore::Write { request: 1, change }));
+}
+
+#[test]
+fn a_shared_store_denies_an_object_only_after_a_check_that_began_after_the_question() {
+    let mut store = store_of(true, Some(Vec::new())).shared();
+    store.begin_check();
+    store.handle_frame(NOW, BOB, None, ToStore::Look(vec!["a".into()]));
+    ask_to(&mut store, Change::Save(edited(&content("a"), 1)));
+    store.end_check(NOW, true);
+    assert_eq!((store.poll_writes(NOW), frames(&mut store)), (None, Vec::new()));
+
+    store.begin_check();
+    store.adopt(NOW, &ObjectWrite::Put(object("a").into()));
+    store.end_check(NOW, true);
+    assert!(
+        matches!(&frames(&mut store)[..], [(BOB, FromStore::News { facts, .. })] if matches!(facts[..], [Fact::Stored { .. }]))
+    );
+    assert_eq!(store.poll_writes(NOW).unwrap().len(), 1);
+}
+
+#[test]
+fn a_batch_that_is_overtaken_is_judged_again_against_the_others_writes() {
+    let mut store = store_of(true, Some(vec![object("a")])).shared();
+    ask_to(&mut store, Change::Create(content("b")));
+    store.begin_check();
+    store.end_check(NOW, true);
+    assert_eq!(store.poll_writes(NOW).unwrap().len(), 1);
+    store.handle_overtaken();
+    store.adopt(NOW, &ObjectWrite::Put(object("c").into()));
+    assert_eq!(store.poll_writes(NOW), None);
+    assert!(matches!(frames(&mut store)[..], [(ADA, FromStore::Written { verdict: Verdict::CreatorFull, .. })]));
+}
+
+#[test]
+fn a_shared_store_that_is_cut_off_fails_writes_and_calls_no_object_absent() {
+    let mut store = store_of(true, Some(vec![object("known")])).shared();
+    ["known", "unknown"].into_iter().for_each(|id| ask_to(&mut store, Change::Save(edited(&content(id), 1))));
+    store.handle_frame(NOW, BOB, None, ToStore::Look(vec!["unknown".into()]));
+    store.begin_check();
+    assert_eq!(store.end_check(NOW, false), 2);
+    let answers = frames(&mut store);
+    assert!(matches!(
+        answers[..],
+        [(ADA, FromStore::Written { verdict: Verdict::Failed, fact: Fact::Stored { .. }, .. })]
+    ));
+    assert!(!store.has_writes());
+
+    store.begin_check();
+    store.end_check(NOW, true);
+    assert!(matches!(frames(&mut store)[..], [(BOB, FromStore::News { .. })]));
+}

@@ -8,6 +8,7 @@ mod floods;
 mod hints;
 mod operating;
 mod reconnecting;
+mod siblings;
 
 use std::time::Duration;
 
@@ -51,6 +52,8 @@ struct Bench {
     /// Whether the lobby is told what the clients' URLs say.
     reads_urls: bool,
     clients: Vec<Client>,
+    /// Makes the first client's key.
+    first_seed: u8,
     connections_made: u64,
     /// All the lobby's output that reached no client.
     news: Vec<LobbyOutput>,
@@ -68,6 +71,7 @@ impl Bench {
             reachable: true,
             reads_urls: false,
             clients: vec![],
+            first_seed: 0,
             connections_made: 0,
             news: vec![],
         }
@@ -79,7 +83,7 @@ impl Bench {
     }
 
     fn join_with(&mut self, settings: Settings) -> PeerId {
-        let seed = self.clients.len() as u8;
+        let seed = self.first_seed.wrapping_add(self.clients.len() as u8);
         let session = Session::new(&settings, seed.into(), self.now);
         let identity = Identity::new([seed; 32]);
         let id = identity.id();

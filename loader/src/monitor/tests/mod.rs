@@ -5,6 +5,7 @@ mod figures;
 mod lies;
 mod players;
 mod routes;
+mod sharing;
 
 use std::time::Duration;
 
