@@ -141,7 +141,6 @@ impl Replay {
             DeedKind::Vanish { linger } => self.scorer.vanish(avatar, linger),
             DeedKind::Resume(Waypoint { position, aoi, is_settled }) => {
                 seat.aoi = aoi;
-                self.scorer.vanish(avatar, 0.0);
                 if is_settled {
                     self.scorer.walk_in(avatar, position, aoi);
                 } else {

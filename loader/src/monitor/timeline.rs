@@ -188,9 +188,12 @@ impl Timeline {
     }
 
     /// Lets the peer's next report follow one with `sequence`, made at `t`.
-    pub(super) fn resume(&mut self, id: PeerId, t: f64, sequence: u32, waypoint: Waypoint) {
+    pub(super) fn resume(&mut self, id: PeerId, mut t: f64, sequence: u32, waypoint: Waypoint) {
         if self.room_taken < MAX_WAITING {
-            let t = self.tracks.get(&id).map_or(t, |track| t.max(track.until));
+            if let Some(track) = self.tracks.remove(&id) {
+                t = t.max(track.until);
+                self.push_deed(Deed::silence(id, &track, Rules::default().linger));
+            }
             self.push(t, id, DeedKind::Resume(waypoint));
             self.tracks.insert(id, ReportRun { until: t, sequence, last: (waypoint.position, waypoint.aoi) });
         }
@@ -199,7 +202,9 @@ impl Timeline {
     /// Follows [`Self::add`], for the same report.
     pub(super) fn hand_over(&mut self, id: PeerId, t: f64, handover: Handover) {
         let t = match handover {
-            Handover::Cede { age_ms } | Handover::Land { age_ms } => t - f64::from(age_ms) / 1e3,
+            Handover::Cede { age_ms } => t - f64::from(age_ms) / 1e3,
+            // Ahead of the `enter`s that bear the same millisecond as the jump.
+            Handover::Land { age_ms } => t - (f64::from(age_ms) + 0.5) / 1e3,
             Handover::Inherit => t,
         };
         self.push(t, id, DeedKind::Handover(handover));

@@ -49,7 +49,7 @@ pub(crate) struct Company {
 
 impl Company {
     pub(crate) const CUT_OFF: Self =
-        Self { own: LoaderId(0), siblings: Vec::new(), scorers: Vec::new(), is_connected: false };
+        Self { own: LoaderId(u64::MAX), siblings: Vec::new(), scorers: Vec::new(), is_connected: false };
 }
 
 /// Variants are only ever added at the end, as loaders of two releases meet during an upgrade.
@@ -169,7 +169,7 @@ impl Sharing {
         self.dispatcher.reported_at(id)
     }
 
-    /// What a sibling has lately said of one of this loader's peers.
+    /// What any loader has lately said of one of this loader's peers.
     pub(super) fn verdict(&self, id: PeerId) -> Option<Verdict> {
         self.verdicts.get(&id).map(|&(_, verdict)| verdict)
     }
@@ -179,12 +179,15 @@ impl Sharing {
         self.verdicts.retain(|_, (heard, _)| now < *heard + VERDICT_LIFETIME);
         self.followed.retain(|&id, _| timeline.is_current(id));
         let mut by_home: HashMap<_, Vec<_>> = HashMap::new();
-        for (&id, followed) in self.followed.iter().filter(|(_, followed)| followed.home != self.company.own) {
+        for (&id, followed) in self.followed.iter() {
             let verdict = verdict(id);
             if verdict.is_decided() {
                 by_home.entry(followed.home).or_default().push((id, verdict));
             }
         }
+        // These stand in when a peer has left for a sibling's region, until that one's verdict comes.
+        let own = by_home.remove(&self.company.own).unwrap_or_default();
+        self.verdicts.extend(own.into_iter().map(|(id, verdict)| (id, (now, verdict))));
         by_home.into_iter().for_each(|(home, verdicts)| self.post(Some(home), &Bulletin::Verdicts(verdicts)));
     }
 

@@ -6,7 +6,10 @@ use nearmesh_overlay::{
     rendezvous::{Reporter, Snapshot},
 };
 
-use super::{super::Company, *};
+use super::{
+    super::{Company, frame::WorldStatus},
+    *,
+};
 
 const SIDE: f64 = 240.0;
 const WALKERS: usize = 480;
@@ -124,11 +127,15 @@ impl Hall {
         let (single, expected) = (&self.frames[0], &self.frames[0].status.summary);
         let is_near = |value: f64, expected: f64, share: f64| (value - expected).abs() <= share * expected + 1e-9;
         for Frame { status, .. } in &self.frames[1..] {
-            let (summary, context) = (&status.summary, format!("{status:#?} {:#?}", single.status));
+            let (summary, context) = (&status.summary, format!("{status:?} {:?}", single.status));
             assert!(is_near(1.0 - summary.awareness.unwrap(), 1.0 - expected.awareness.unwrap(), 0.1), "{context}");
             assert!(summary.ghost.unwrap() <= expected.ghost.unwrap() + 1e-4, "{context}");
             let delays = [summary, expected].map(|summary| summary.awareness_delay_ms.mean.unwrap());
             assert!(is_near(delays[0], delays[1], 0.15), "{context}");
+            assert!(
+                summary.arrival_delay_ms.mean.unwrap() < expected.arrival_delay_ms.mean.unwrap() + 5.0,
+                "{context}"
+            );
             assert_eq!((summary.peers, status.silent, status.loaders), (WALKERS, 0, self.shared.len()));
             assert!(status.scored >= WALKERS * 99 / 100, "{context}");
             assert_eq!((summary.links.p99, summary.upload_kbps.p99), (expected.links.p99, expected.upload_kbps.p99));
@@ -187,10 +194,12 @@ fn loaders_that_are_cut_off_blame_no_peer_and_agree_again_afterwards() {
     hall.run(12);
     for is_connected in [false, true] {
         hall.group(is_connected);
-        for _ in 0..14 {
+        for second in 0..14 {
             hall.run(1);
-            let summaries = hall.frames.iter().map(|frame| &frame.status.summary);
-            assert!(summaries.into_iter().all(|summary| summary.awareness == Some(1.0) && summary.ghost < Some(1e-4)));
+            for Frame { status: WorldStatus { summary, .. }, .. } in &hall.frames {
+                let is_blameless = summary.awareness == Some(1.0) && summary.ghost < Some(1e-4);
+                assert!(is_blameless, "{second} s after connected = {is_connected}: {summary:?}");
+            }
         }
     }
     hall.run(5);
