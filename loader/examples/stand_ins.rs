@@ -14,7 +14,7 @@ use std::{
 };
 
 use nearmesh_lobby::StandIn;
-use nearmesh_overlay::{PeerId, Position, Time};
+use nearmesh_overlay::{PeerId, Position, Time, rendezvous::ToPeer};
 use nearmesh_signaling::now;
 use tungstenite::{Message, WebSocket, client::client_with_config, protocol::WebSocketConfig};
 
@@ -50,9 +50,14 @@ impl Connection {
     /// Takes an answer and sends the next question. True while an answer is due.
     fn converse(&mut self) -> Outcome<bool> {
         if let Some(asked) = self.asked {
-            match self.socket.read() {
+            let frame = match self.socket.read() {
                 Err(tungstenite::Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
-                answer => self.stand_in.handle_answer(now(), &answer?.into_data()),
+                answer => answer?.into_data(),
+            };
+            self.stand_in.handle_answer(now(), &frame);
+            // The first to join one of several loaders is sent these unasked.
+            if matches!(ToPeer::decode(&frame), Some(ToPeer::Entries(_))) {
+                return Ok(true);
             }
             (self.asked, self.ping) = (None, asked.elapsed());
         }
