@@ -1,7 +1,10 @@
 // A small internet: this namespace is its core, and each home is a router and a machine in namespaces of their own.
 //
 //   machine 192.168.N.2 -- 192.168.N.1 router 203.0.113.10N -- 203.0.113.1 core
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
+import { createServer } from "node:net";
 import { basename, join } from "node:path";
 
 import { scratchFolder, start } from "../browser/harness/index.js";
@@ -31,6 +34,19 @@ async function namespace(t) {
   return { pid, enter: (...command) => run("nsenter", ["-t", pid, "-n", ...command]) };
 }
 
+/** Gives a port of this loopback that leads to the same port of a namespace's. */
+async function forwardPort({ pid }) {
+  const server = createServer((socket) => {
+    const script = `process.stdin.pipe(net.connect(${socket.localPort}, "127.0.0.1")).pipe(process.stdout)`;
+    const inside = spawn("nsenter", ["-t", pid, "-n", process.execPath, "-e", script]);
+    socket.on("error", () => inside.kill()).pipe(inside.stdin);
+    inside.stdin.on("error", () => socket.destroy());
+    inside.stdout.pipe(socket);
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return server.address().port;
+}
+
 async function buildHome(t, number) {
   const [router, machine, folder] = await Promise.all([namespace(t), namespace(t), scratchFolder(t)]);
   await shell(`
@@ -55,6 +71,7 @@ async function buildHome(t, number) {
       await writeFile(path, `#!/bin/sh\nexec nsenter -t ${machine.pid} -n "${program}" "$@"\n`, { mode: 0o755 });
       return path;
     },
+    forwardPort: () => forwardPort(machine),
   };
 }
 

@@ -65,7 +65,7 @@ test("the venue, from the packed tarball", async (t) => {
       const file = join(venue.folder, "web", name);
       await writeFile(file, (await readFile(file, "utf8")).replace(text, replacement));
     }
-    await edit("App.tsx", "<Venue ", "<p>Edited</p><Venue ");
+    await edit("App.tsx", "</World>", "<p>Edited</p></World>");
     await shows(ada, "Edited");
     await edit("Venue.tsx", "In earshot", "Heard");
     await shows(ada, "Heard:");

@@ -34,17 +34,19 @@ export async function startSoundServer(t) {
   return { ...process.env, PULSE_SERVER: `unix:${socket}`, PULSE_SINK: "ear", PULSE_SOURCE: "microphone" };
 }
 
-/** By name, what launches a browser whose pages may play and capture without asking. */
+/** By name, what launches a browser whose pages may play and capture without asking, here or in a `home`. */
 export const LAUNCHERS = {
-  Chromium: (t, { args = [], ...options } = {}) =>
+  Chromium: (t, { args = [], home, ...options } = {}) =>
     launchChromium(t, {
+      wrap: home?.wrap,
       args: ["--autoplay-policy=no-user-gesture-required", "--use-fake-ui-for-media-stream", ...args],
       ...options,
     }),
-  Firefox: (t, { env, wrap }) =>
+  Firefox: async (t, { env, home }) =>
     launchFirefox(t, {
       env,
-      wrap,
+      wrap: home?.wrap,
+      debuggingPort: await home?.forwardPort(),
       extraPrefsFirefox: {
         "media.autoplay.default": 0,
         "media.autoplay.block-webaudio": false,

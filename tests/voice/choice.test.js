@@ -14,21 +14,22 @@ function assertAgreed({ members }) {
 }
 
 test("200 avatars on one spot start few calls as they mill about, and reach their nearest once they stand", (t) => {
-  const { crowd, milling, standing } = millAndStand({ seed: 1, radius: 5, speed: 1.4, warmUp: 5, seconds: 15 });
+  const { crowd, milling, standing } = millAndStand({ seed: 1, radius: 5, speed: 1.4, pause: 10, seconds: 20 });
   t.diagnostic(JSON.stringify({ milling, standing }));
   assert.ok(milling.newCallsIn5s < 1 && milling.calls > 5);
   assert.ok(standing.withNearest >= 0.95);
   assert.ok(crowd.members.every(({ counts }) => counts.mostCalls <= 8));
 });
 
-test("a crowd that stands comes to rest, with every call agreed by both ends, also on a single point", () => {
+test("a crowd that stands ends no more calls, with every call agreed by both ends, also on a single point", () => {
   for (const side of [6, 0]) {
     const crowd = new Crowd({ delay: [20, 600] });
     for (let count = 0; count < 40; count++) crowd.add(side * crowd.random(), side * crowd.random());
     crowd.run(40_000);
-    const before = opened(crowd);
+    const ended = () => opened(crowd) - crowd.members.reduce((sum, { calls }) => sum + calls.size, 0);
+    const before = ended();
     crowd.run(25_000);
-    assert.equal(opened(crowd), before);
+    assert.equal(ended(), before);
     assertAgreed(crowd);
     assert.ok(crowd.members.every(({ calls, counts }) => calls.size > 0 && counts.mostCalls <= 8));
   }

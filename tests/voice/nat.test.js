@@ -17,9 +17,7 @@ test("voice from behind symmetric NAT", async (t) => {
   const config = await deployment.text("nearmesh.toml");
   const launched = {};
   const browsersOf = (names) =>
-    Promise.all(
-      names.map((name, home) => (launched[name + home] ??= LAUNCHERS[name](t, { env, wrap: homes[home].wrap }))),
-    );
+    Promise.all(names.map((name, home) => (launched[name + home] ??= LAUNCHERS[name](t, { env, home: homes[home] }))));
 
   for (const names of [
     ["Chromium", "Chromium"],

@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { launchChromium, sleep, until } from "../browser/harness/index.js";
 import { LAUNCHERS } from "./browsers.js";
-import { logOf, openTalker, sentBy, startSite, untilCutOff, untilHeard, untilSilent } from "./talkers.js";
+import { callsOf, logOf, openTalker, sentBy, startSite, untilCutOff, untilHeard, untilSilent } from "./talkers.js";
 
 const [HERE, BESIDE] = [50, 52].map((x) => ({ x, y: 50 }));
 
@@ -17,11 +17,11 @@ const untilSpeaking = (page, speaking) =>
 
 for (const [code, args] of [
   ["microphone-refused", ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream=deny"]],
-  ["microphone-missing", ["--use-fake-device-for-media-stream=device-count=0", "--use-fake-ui-for-media-stream"]],
+  ["microphone-missing", ["--use-fake-ui-for-media-stream", "--alsa-input-device=none"]],
 ]) {
   test(`after "${code}" a page still listens`, async (t) => {
-    const site = await startSite(t);
-    const browser = await launchChromium(t, { args: ["--autoplay-policy=no-user-gesture-required", ...args] });
+    const [site, env] = [await startSite(t), { ...process.env, PULSE_SERVER: "unix:/nonexistent" }];
+    const browser = await launchChromium(t, { args: ["--autoplay-policy=no-user-gesture-required", ...args], env });
     const listener = await openTalker(t, browser, site, HERE, {});
     await untilError(listener, code);
     await untilHeard(listener, await openTalker(t, browser, site, BESIDE, { tone: 500 }));
@@ -123,7 +123,7 @@ test("two pages in a call", async (t) => {
   await t.test("go on with the loader down, and hang up when one leaves", async () => {
     await site.stop("SIGKILL");
     await bob.evaluate(() => rig.voice.stop());
-    await untilCutOff(ada, bob);
+    await until("the other end hangs up", async () => (await callsOf(ada)).length === 0);
     await bob.evaluate(() => rig.start({ stream: null }));
     await untilHeard(bob, ada);
     await ada.evaluate(() => me.leave());

@@ -14,8 +14,8 @@ use crate::{PeerId, Time, timing::UNRELIABLE_WAIT, util::SmallMap};
 const SEND_TIMEOUT: Duration = Duration::from_secs(1);
 /// The receiver waits this long for the next piece. It is longer than the sender's, as relays may delay a piece.
 const REASSEMBLY_TIMEOUT: Duration = Duration::from_secs(3);
-/// A message waits this long for its receiver's key, which takes a round trip and perhaps a second try.
-const KEY_TIMEOUT: Duration = Duration::from_millis(1500);
+/// How long a message that has waited for its receiver's key may still take to leave.
+const LAST_CHANCE: Duration = Duration::from_millis(20);
 const MAX_PIECES: usize = LARGEST_MESSAGE.div_ceil(RELAYED_CHUNK);
 /// The most messages that are being reassembled, from one sender and from all.
 const MAX_PARTIAL_PER_SENDER: usize = 2;
@@ -26,21 +26,28 @@ pub(super) struct Datagram {
     pub(super) message: OutgoingMessage,
     next_index: u16,
     stale_at: Time,
-    has_awaited_key: bool,
+    /// While it waits for a key, when it would have gone stale otherwise.
+    stale_with_key_at: Option<Time>,
 }
 
 impl Datagram {
     pub(super) fn new(now: Time, message: OutgoingMessage) -> Self {
-        Self { message, next_index: 0, stale_at: now + UNRELIABLE_WAIT, has_awaited_key: false }
+        Self { message, next_index: 0, stale_at: now + UNRELIABLE_WAIT, stale_with_key_at: None }
     }
 
     pub(super) fn stale_at(&self) -> Time {
         self.stale_at
     }
 
-    pub(super) fn await_key(&mut self, now: Time) {
-        if !std::mem::replace(&mut self.has_awaited_key, true) {
-            self.stale_at = now + KEY_TIMEOUT;
+    pub(super) fn await_key(&mut self, until: Time) {
+        if self.stale_with_key_at.is_none() {
+            self.stale_with_key_at = Some(std::mem::replace(&mut self.stale_at, until));
+        }
+    }
+
+    pub(super) fn resume(&mut self, now: Time) {
+        if let Some(stale_at) = self.stale_with_key_at.take() {
+            self.stale_at = stale_at.max(now + LAST_CHANCE);
         }
     }
 

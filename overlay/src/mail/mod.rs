@@ -195,6 +195,11 @@ impl Mail {
         self.plan_sweep(now);
     }
 
+    /// That of a typical link.
+    pub(crate) fn set_round_trip(&mut self, round_trip: Duration) {
+        self.outbox.set_round_trip(round_trip);
+    }
+
     /// Whether `data` may be sent at all.
     pub(crate) fn check_message(&self, data: &[u8]) -> Result<(), SendError> {
         if self.closed {

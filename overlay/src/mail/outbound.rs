@@ -128,13 +128,13 @@ impl SendStream {
         }
     }
 
-    /// Call only when [`Self::is_ready`].
-    pub(super) fn next_frame(&mut self, now: Time, stamp: Time, direct: bool) -> MailFrame {
+    /// Call only when [`Self::is_ready`]. A stream that has no epoch yet takes this one.
+    pub(super) fn next_frame(&mut self, now: Time, epoch: Time, direct: bool) -> MailFrame {
         let want = self.credit_to_request();
         self.requested = Some(want);
         self.sent_at = Some(now);
         self.retransmit_at = self.retransmit_at.min(now + self.retransmit_timeout());
-        let Some(token) = self.token else { return MailFrame::Open { epoch: *self.epoch.get_or_insert(stamp), want } };
+        let Some(token) = self.token else { return MailFrame::Open { epoch: *self.epoch.get_or_insert(epoch), want } };
 
         let offset = self.cursor;
         let chunk = if direct { DIRECT_CHUNK } else { RELAYED_CHUNK } as u64;

@@ -11,7 +11,7 @@ use super::{
     parcel::{MailFrame, Piece, StreamAck},
     scheduler::{Job, Scheduler},
 };
-use crate::{Delivery, MessageId, PeerId, SendError, Time, util::SmallMap};
+use crate::{Delivery, MessageId, PeerId, SendError, Time, timing::UNRELIABLE_WAIT, util::SmallMap};
 
 /// Limits on the backlog: bytes for one receiver, bytes for all, and messages for all.
 const MAX_STREAM_BYTES: u64 = 32 * 1024 * 1024;
@@ -19,6 +19,7 @@ const MAX_BYTES: usize = 64 * 1024 * 1024;
 const MAX_MESSAGES: usize = 65_536;
 /// Deadlines are checked at most this often.
 const TIMER_GRANULARITY: Duration = Duration::from_millis(20);
+const INITIAL_KEY_WAIT: Duration = Duration::from_secs(1);
 
 /// One message to one avatar.
 pub(super) struct OutgoingMessage {
@@ -33,6 +34,8 @@ pub(super) struct Outbox {
     backlog: SendBacklog,
     progress_at: Time,
     due_at: Time,
+    /// How long an unreliable message waits for its receiver's key.
+    key_wait: Duration,
 }
 
 /// Counts the messages that have no outcome yet. Those of a broadcast share their data, which counts once.
@@ -80,7 +83,12 @@ impl SendBacklog {
 impl Outbox {
     pub(super) fn new() -> Self {
         let (streams, datagrams, backlog) = Default::default();
-        Self { streams, datagrams, backlog, progress_at: Time::ZERO, due_at: Time::NEVER }
+        Self { streams, datagrams, backlog, progress_at: Time::ZERO, due_at: Time::NEVER, key_wait: INITIAL_KEY_WAIT }
+    }
+
+    /// A key comes through a relay, so it takes two of a link's round trips.
+    pub(super) fn set_round_trip(&mut self, round_trip: Duration) {
+        self.key_wait = UNRELIABLE_WAIT + 2 * round_trip;
     }
 
     pub(super) fn push(
@@ -134,12 +142,20 @@ impl Outbox {
 
     /// Gives the unreliable messages for `to` the time that it takes to get a key.
     pub(super) fn await_key(&mut self, now: Time, to: PeerId) {
-        self.datagrams.get_mut(&to).into_iter().flatten().for_each(|datagram| datagram.await_key(now));
+        self.datagrams.get_mut(&to).into_iter().flatten().for_each(|datagram| datagram.await_key(now + self.key_wait));
     }
 
-    pub(super) fn next_stream_frame(&mut self, now: Time, to: PeerId, stamp: Time, direct: bool) -> Option<MailFrame> {
+    /// They need wait for a key no longer.
+    pub(super) fn resume(&mut self, now: Time, to: PeerId) {
+        for datagram in self.datagrams.get_mut(&to).into_iter().flatten() {
+            datagram.resume(now);
+            self.due_at = self.due_at.min(datagram.stale_at());
+        }
+    }
+
+    pub(super) fn next_stream_frame(&mut self, now: Time, to: PeerId, epoch: Time, direct: bool) -> Option<MailFrame> {
         let stream = self.streams.get_mut(&to)?;
-        let frame = stream.next_frame(now, stamp, direct);
+        let frame = stream.next_frame(now, epoch, direct);
         self.due_at = self.due_at.min(stream.due_at());
         Some(frame)
     }

@@ -27,6 +27,7 @@ pub(super) const ASKS_KEY: u32 = u32::MAX;
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum MailFrame {
     /// Asks for a stream, in place of any with an earlier epoch, and for credit up to the offset `want`.
+    /// An epoch after the parcel's timestamp, which the first release never sends, also asks for a [`MailExtension::Key`].
     Open {
         epoch: Time,
         want: u64,

@@ -109,6 +109,10 @@ impl Mail {
         let from = origin.from;
         match frame {
             MailFrame::Open { epoch, want } => {
+                // Ahead of the ack, on which the sender would otherwise ask for it.
+                if epoch > origin.stamp {
+                    self.scheduler.add(now, from, Job::Key);
+                }
                 let token = self.seed ^ self.stamps.next(clock).as_micros();
                 self.inbound.open(now, from, epoch, want, token, &self.mailbox)
                     && self.scheduler.add(now, from, Job::Ack)
@@ -152,7 +156,7 @@ impl Mail {
                 }
                 MailExtension::Key(key, capabilities) if origin.seal.is_some() => {
                     self.profiles.note_capabilities(from, capabilities);
-                    self.scheduler.retry(now);
+                    self.release_waiting(now, from);
                     self.privacy.note_key(now, identity, from, key, origin.subject.clone())
                 }
                 MailExtension::Key(..) | MailExtension::Private(_) => true,
@@ -188,7 +192,13 @@ impl Mail {
         self.profiles.note_capabilities(origin.from, capabilities);
         if origin.seal.is_some() && !capabilities.has(Capabilities::PRIVATE) {
             self.privacy.note_older(now, origin.from);
-            self.scheduler.retry(now);
+            self.release_waiting(now, origin.from);
         }
+    }
+
+    /// It is now known how messages for `peer` may travel.
+    fn release_waiting(&mut self, now: Time, peer: PeerId) {
+        self.outbox.resume(now, peer);
+        self.scheduler.retry(now);
     }
 }

@@ -98,6 +98,10 @@ impl Scheduler {
         true
     }
 
+    pub(super) fn has(&self, peer: PeerId, job: Job) -> bool {
+        self.jobs.contains_key(&(peer, discriminant(&job)))
+    }
+
     pub(super) fn next(&mut self, now: Time) -> Option<QueuedJob> {
         self.handle_timeout(now);
         let order = if self.profiles_first { [CONTROL, PROFILES, MESSAGES] } else { [CONTROL, MESSAGES, PROFILES] };

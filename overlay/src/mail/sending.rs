@@ -69,18 +69,23 @@ impl Mail {
         None
     }
 
-    /// Whether a job would show others a message's bytes, so that it has to wait. Asks for the key if so, or soon so.
+    /// Whether a job would show others a message's bytes, so that it has to wait. Asks for the key if so.
     fn awaits_key(&mut self, now: Time, to: PeerId, job: Job) -> bool {
         if !matches!(job, Job::Stream | Job::Datagram) || self.privacy.protection(to) != Protection::Unknown {
+            return false;
+        }
+        // The frame that opens a stream holds no such bytes, and asks by itself.
+        if job == Job::Stream && self.outbox.stream_is_opening(to) {
             return false;
         }
         if self.privacy.asks(now, to) {
             self.scheduler.add(now, to, Job::AskKey);
             self.plan_sweep(now);
         }
-        self.outbox.await_key(now, to);
-        // A stream opens while the key is on its way, which saves a round trip.
-        job == Job::Datagram || !self.outbox.stream_is_opening(to)
+        if !self.scheduler.has(to, Job::AskKey) {
+            self.outbox.await_key(now, to);
+        }
+        true
     }
 
     fn next_frame(
@@ -96,14 +101,21 @@ impl Mail {
             Job::Ack => self.inbound.ack(to).map(MailFrame::Ack),
             Job::Reset { token } => Some(MailFrame::Reset { token }),
             Job::Fetch { asked } => Some(MailFrame::Fetch { asked }),
-            Job::AskKey => Some(MailFrame::Fetch { asked: ASKS_KEY }),
+            Job::AskKey => {
+                self.outbox.await_key(now, to);
+                Some(MailFrame::Fetch { asked: ASKS_KEY })
+            }
             Job::Key => Some(MailFrame::Extension(Skippable::Known(MailExtension::Key(
                 identity.exchange_key(),
                 Capabilities::PEER,
             )))),
             Job::ConfirmKey => Some(MailFrame::Extension(Skippable::Unknown)),
             Job::Profile { asked } => Some(self.profiles.answer(asked, identity)),
-            Job::Stream => self.outbox.next_stream_frame(now, to, stamp, direct),
+            Job::Stream => {
+                let asks_key = !direct && self.privacy.protection(to) == Protection::Unknown;
+                let epoch = if asks_key { self.stamps.next(stamp) } else { stamp };
+                self.outbox.next_stream_frame(now, to, epoch, direct)
+            }
             Job::Datagram => self.outbox.next_piece(now, to, &mut self.mailbox).map(MailFrame::Piece),
         };
         if matches!(job, Job::Stream | Job::Datagram) && self.has_work(to, job) {

@@ -175,6 +175,7 @@ impl Peer {
     #[inline(never)]
     pub(super) fn send_parcel(&mut self) -> bool {
         let (now, clock) = (self.now, self.clock());
+        self.mail.set_round_trip(self.transport.latency().round_trip());
         let mut router = Router::new(now, &mut self.transport, self.presence.contacts(), &mut self.refusals);
         let parcel = self.mail.poll_parcel(now, clock, &self.identity, &mut |to| router.reachability(to));
         let Some(Parcel { to, bytes, delivery, is_far }) = parcel else { return false };

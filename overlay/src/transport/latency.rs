@@ -29,6 +29,11 @@ impl Latency {
         self.one_way + self.batch_wait
     }
 
+    /// Without any wait for a batch.
+    pub(crate) fn round_trip(&self) -> Duration {
+        Duration::from_micros((2e6 * self.one_way) as u64)
+    }
+
     /// Whether links have proved quicker than a peer assumes at first.
     pub(crate) fn is_short(&self) -> bool {
         self.one_way < INITIAL_ONE_WAY

@@ -78,6 +78,12 @@ export class Connection {
   #native;
   /** @type {Channel[]} */
   #channels = [];
+  /**
+   * Own candidates wait for the other end's description. The library starts ICE before it stores that, so an end that
+   * is already calling can reach DTLS first, and then fails the check of its fingerprint.
+   * @type {string[] | null}
+   */
+  #heldCandidates = [];
 
   /**
    * @param {typeof import("node-datachannel")} library
@@ -86,9 +92,7 @@ export class Connection {
   constructor(library, iceServers) {
     const handlers = /** @type {HostConnection} */ (this);
     this.#native = new library.PeerConnection("", { iceServers: iceServers.flatMap(usableServers) });
-    this.#native.onLocalCandidate((line) => {
-      handlers.onicecandidate?.({ candidate: { candidate: line.replace(/^a=/, "") } });
-    });
+    this.#native.onLocalCandidate((line) => this.#announce(line));
     this.#native.onStateChange((state) => {
       // Unlike a browser's, this connection does not come back from "disconnected".
       this.connectionState = ["disconnected", "closed"].includes(state) ? "failed" : state;
@@ -119,6 +123,9 @@ export class Connection {
   /** @type {HostConnection["setRemoteDescription"]} */
   async setRemoteDescription({ type, sdp }) {
     this.#native.setRemoteDescription(sdp, type);
+    const held = this.#heldCandidates;
+    this.#heldCandidates = null;
+    queueMicrotask(() => held?.forEach((line) => this.#announce(line)));
   }
 
   /** @type {HostConnection["addIceCandidate"]} */
@@ -129,5 +136,11 @@ export class Connection {
   close() {
     for (const channel of this.#channels) channel.close();
     this.#native.close();
+  }
+
+  /** @param {string} line */
+  #announce(line) {
+    if (this.#heldCandidates) return void this.#heldCandidates.push(line);
+    /** @type {HostConnection} */ (this).onicecandidate?.({ candidate: { candidate: line.replace(/^a=/, "") } });
   }
 }

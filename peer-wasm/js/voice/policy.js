@@ -11,10 +11,13 @@ import { Stillness } from "./stillness.js";
 const BUDGET_PERIOD_MS = 10_000;
 /** Nothing opens calls faster than this, in the long run. */
 const FASTEST_PERIOD_MS = 500;
-/** How long a pair keeps still before it may use the budget's reserve, claim a nearest, and need no budget. */
+/**
+ * How long a pair keeps still before it may use the budget's reserve, claim a nearest, and need no budget. People who
+ * mill about pause too, so the last two are as late as they can be: a claim must still connect within 5 s.
+ */
 const PAUSED_MS = 1200;
-const CLAIM_MS = 2000;
-const SETTLED_MS = 5000;
+const CLAIM_MS = 3200;
+const SETTLED_MS = 12_000;
 /** A call gives way only to someone nearer by this many metres, which is more than a still pair can sway. */
 const NEARER_BY = 0.4;
 /** Until a pair has settled, it must also be within this share of that call's distance. */
