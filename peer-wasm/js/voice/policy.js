@@ -20,7 +20,7 @@ const CLAIM_MS = 3200;
 const SETTLED_MS = 12_000;
 /** A call gives way only to someone nearer by this many metres, which is more than a still pair can sway. */
 const NEARER_BY = 0.4;
-/** Until a pair has settled, it must also be within this share of that call's distance. */
+/** Until a pair has stood for `CLAIM_MS`, it must also be within this share of that call's distance. */
 const MUCH_NEARER = 0.6;
 /** A nearest neighbour need only be within this share. */
 const JUST_NEARER = 0.9;
@@ -76,14 +76,15 @@ export class Policy {
     if (this.#ceiling.tokens(now) - asking < 1) return;
     const standing = this.isClaimed(now, neighbour) ? 2 : Number(neighbour.claims);
     // In a crowd some always happen to walk the same way, so only those who stand have settled.
-    const settled = Math.min(neighbour.stillFor(now), now - this.#stillness.since) >= SETTLED_MS;
+    const stoodFor = Math.min(neighbour.stillFor(now), now - this.#stillness.since);
     const crowded = this.#candidates.length > this.#maxCalls;
-    if (crowded && !standing && !settled && !this.#affords(now, neighbour, free, asking)) return;
+    if (crowded && !standing && stoodFor < SETTLED_MS && !this.#affords(now, neighbour, free, asking)) return;
     if (free > 0) return {};
 
     if (!weakest || standing < this.#standing(weakest)) return;
     const { distance } = neighbour;
-    const nearer = distance < weakest.distance - NEARER_BY && (settled || distance < MUCH_NEARER * weakest.distance);
+    const share = stoodFor < CLAIM_MS ? MUCH_NEARER : 1;
+    const nearer = distance < Math.min(weakest.distance - NEARER_BY, share * weakest.distance);
     const outranks = standing === 2 ? distance < JUST_NEARER * weakest.distance : standing > this.#standing(weakest);
     return nearer || outranks ? { replaces: weakest } : undefined;
   }
