@@ -79,10 +79,23 @@ fn a_receiver_that_has_forgotten_the_key_asks_for_it() {
 #[test]
 fn the_first_unreliable_message_waits_for_the_key_on_a_slow_path() {
     let mut net = relayed_pair();
-    net.nodes[1].frozen_until = net.now + SECOND / 2;
+    net.nodes[0].mail.set_round_trip(SECOND / 4);
+    net.nodes[1].free_at = net.now + SECOND / 2;
     net.send(0, 1, SECRET, Delivery::Unreliable);
     net.run(2 * SECOND);
     assert_eq!(net.received(1), [SECRET]);
+}
+
+#[test]
+fn one_whose_key_comes_late_is_given_up_and_the_next_one_goes() {
+    let mut net = relayed_pair();
+    net.nodes[0].mail.set_round_trip(SECOND / 20);
+    net.nodes[1].free_at = net.now + SECOND / 2;
+    let late = net.send(0, 1, b"late", Delivery::Unreliable);
+    net.run(SECOND);
+    net.send(0, 1, SECRET, Delivery::Unreliable);
+    net.run(SECOND);
+    assert_eq!((net.received(1), &net.nodes[0].outcomes[&late]), (vec![SECRET], &Err(SendError::NoRoute)));
 }
 
 /// With `--nocapture` it prints the time that a part takes at both ends together.
