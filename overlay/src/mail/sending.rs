@@ -36,6 +36,11 @@ impl Mail {
             let (direct, is_far) = match reach(to) {
                 Reachability::Direct => (true, false),
                 Reachability::Relayed => (false, false),
+                Reachability::RelayedToOlder => {
+                    self.privacy.note_older(now, to);
+                    self.plan_sweep(now);
+                    (false, false)
+                }
                 Reachability::NoRoute { has_upload: true } if self.far.allows(now, to) => (false, true),
                 Reachability::Wait | Reachability::NoRoute { .. } => {
                     self.scheduler.defer(now, queued);

@@ -33,6 +33,9 @@ const WATCH_TIME: Duration = Duration::from_secs(3);
 pub(crate) enum Reachability {
     Direct,
     Relayed,
+    /// Over a link through the loader, to a peer whose handshake shows that it cannot encrypt.
+    /// The first release seals no answer there, so a request for its key would prove nothing.
+    RelayedToOlder,
     /// The route has no room.
     Wait,
     /// There is no route. The loader could take a parcel if `has_upload`.
@@ -98,6 +101,7 @@ impl<'a> Router<'a> {
         match usable.filter(|(_, link)| !link.is_congested() && link.queue().parcels() > 0).count() {
             MAX_LINKS_WITH_PARCELS.. => Reachability::Wait,
             _ if is_direct => Reachability::Direct,
+            _ if links[slot].peer() == to && links[slot].handshake().is_older() => Reachability::RelayedToOlder,
             _ => Reachability::Relayed,
         }
     }

@@ -133,7 +133,7 @@ impl Transport {
     pub(crate) fn handle_remote_signal(&mut self, now: Time, slot: Slot, signal: Signal) {
         let link = self.links.get_mut(slot);
         link.set_capabilities(signal.capabilities);
-        link.handshake_mut().set_subject(signal.subject);
+        link.handshake_mut().note_proof(&signal);
         match signal.body {
             SignalBody::Text(index, text) if link.connection() != ConnectionState::Absent => {
                 link.handshake_mut().receive_text(index, text);

@@ -7,7 +7,7 @@ use crate::{
     presence::{LinkAccess, testing::Fixture},
     transport::testing::{START, id},
     util::Ticker,
-    wire::{Age, Card, Control, EntryKind, ReturnPath, Route},
+    wire::{Age, Card, Control, ReturnPath, Route},
 };
 
 /// The method over presence and links, with no other peer and no loader.

@@ -32,6 +32,8 @@ pub(crate) struct Handshake {
     subject: Option<Arc<str>>,
     /// The link has opened on a hint, and no signal has come yet.
     is_unproven: bool,
+    /// The other end has signed that it cannot encrypt mail.
+    is_older: bool,
 }
 
 impl Handshake {
@@ -48,6 +50,7 @@ impl Handshake {
             out_of_order,
             subject: None,
             is_unproven: false,
+            is_older: false,
         }
     }
 
@@ -89,8 +92,14 @@ impl Handshake {
         self.subject.clone()
     }
 
-    pub(crate) fn set_subject(&mut self, subject: Option<Arc<str>>) {
-        (self.subject, self.is_unproven) = (subject, false);
+    pub(crate) fn is_older(&self) -> bool {
+        self.is_older
+    }
+
+    /// Takes what a signal's seal proves of the other end.
+    pub(crate) fn note_proof(&mut self, signal: &Signal) {
+        (self.subject, self.is_unproven) = (signal.subject.clone(), false);
+        self.is_older = !signal.capabilities.has(Capabilities::PRIVATE);
     }
 
     pub(crate) fn note_early_open(&mut self) {
