@@ -12,6 +12,7 @@ const defaults = { peers: 10_000, side: 500, seconds: 60, loaders: 2, screenshot
 const { peers, side, seconds, loaders: mostLoaders, screenshot } = flags(defaults);
 /** Until the last join has left the monitor's window. */
 const SETTLE_MS = 16_000;
+const TRAFFIC_MS = 5000;
 
 const spread = (values) => ({ median: values.sort((a, b) => a - b)[values.length >> 1], worst: values.at(-1) });
 
@@ -31,6 +32,20 @@ async function timeSort() {
   return performance.now() - clicked;
 }
 
+/** What is published to one loader comes out of Redis once, and what is published to all `count` times. */
+async function trafficOf(redis, count) {
+  async function totals() {
+    const stats = await redis.cli("INFO", "stats");
+    return ["input", "output"].map((way) => Number(stats.match(`total_net_${way}_bytes:(\\d+)`)[1]));
+  }
+  await sleep(TRAFFIC_MS);
+  const before = await totals();
+  await sleep(TRAFFIC_MS);
+  const [input, output] = (await totals()).map((bytes, index) => (bytes - before[index]) / TRAFFIC_MS);
+  const toAll = (output - input) / (count - 1);
+  return { toOneKilobytesPerSecond: input - toAll, toAllKilobytesPerSecond: toAll };
+}
+
 /** On a file of its own if there is one loader, and else on a Redis. */
 async function measure(t, count) {
   const redis = count > 1 ? await startRedis(t) : undefined;
@@ -45,14 +60,14 @@ async function measure(t, count) {
   };
   await until("all have joined", joined, { timeout: 120_000 });
 
+  const unwatched = redis && (await trafficOf(redis, count));
   const page = await (await launchChromium(t, { viewport: { width: 1440, height: 900 } })).newPage();
   await page.goto(`${loader.url}/dashboard`);
   await page.click("#columns button");
   await sleep(SETTLE_MS);
 
   const pids = [...loaders, redis?.process].filter(Boolean).map(({ child }) => child.pid);
-  const redisBytes = async () => Number((await redis?.cli("INFO", "stats"))?.match(/total_net_output_bytes:(\d+)/)[1]);
-  const [began, cpuBefore, bytesBefore] = [performance.now(), pids.map(ownCpuSeconds), await redisBytes()];
+  const [began, cpuBefore] = [performance.now(), pids.map(ownCpuSeconds)];
   const [sorts, summaries] = [[], []];
   await page.evaluate(() => performance.clearResourceTimings());
   while (performance.now() - began < seconds * 1000) {
@@ -65,7 +80,6 @@ async function measure(t, count) {
     cores: (ownCpuSeconds(pid) - cpuBefore[index]) / elapsed,
     peakMegabytes: megabytes(pid, "VmHWM"),
   }));
-  const sentMegabytesPerSecond = ((await redisBytes()) - bytesBefore) / 1e6 / elapsed;
   const frames = await page.evaluate(() => performance.getEntriesByType("resource").map((entry) => entry.transferSize));
   const metrics = await (await fetch(`${loader.url}/metrics`)).text();
   const droppedReports = Number(metrics.match(/dropped_reports_total\S+ (\S+)/)[1]);
@@ -77,7 +91,7 @@ async function measure(t, count) {
   return {
     nearbyEach: Object.values(summaries[0].routes).reduce((a, b) => a + b) / peers,
     loaders: costs.slice(0, count),
-    redis: redis && { ...costs[count], sentMegabytesPerSecond },
+    redis: redis && { ...costs[count], unwatched },
     monitor: {
       leastPeers: least("peers"),
       leastScored: least("scored"),
