@@ -101,7 +101,7 @@ impl<'a> Router<'a> {
         match usable.filter(|(_, link)| !link.is_congested() && link.queue().parcels() > 0).count() {
             MAX_LINKS_WITH_PARCELS.. => Reachability::Wait,
             _ if is_direct => Reachability::Direct,
-            _ if links[slot].peer() == to && links[slot].handshake().is_older() => Reachability::RelayedToOlder,
+            _ if links[slot].peer() == to && links[slot].is_older() => Reachability::RelayedToOlder,
             _ => Reachability::Relayed,
         }
     }

@@ -4,7 +4,8 @@ use std::{collections::VecDeque, time::Duration};
 
 use super::{
     Surroundings,
-    frame::{Frame, MessageCopy},
+    audience::Receivers,
+    frame::{Frame, MessageCopy, Proof},
     load::Load,
     tickets::Tickets,
 };
@@ -18,6 +19,7 @@ use crate::{
 /// How long a message is kept for new subscribers. It may have passed them by while they changed their source.
 const KEEP_RELIABLE: Duration = Duration::from_secs(5);
 const KEEP_UNRELIABLE: Duration = Duration::from_millis(700);
+const KEEP_UNRELIABLE_IN_CROWD: Duration = Duration::from_millis(1500);
 /// The most that are kept of each kind.
 const MAX_KEPT: usize = 256;
 /// A copy for a relay waits for a move to share a packet with only if that is due this soon, as it will wait there again.
@@ -71,11 +73,16 @@ impl Relay {
             }
         }
         if message.proof.is_some() {
+            let keep = match message.is_reliable {
+                true => KEEP_RELIABLE,
+                false if is_in_crowd(cx) => KEEP_UNRELIABLE_IN_CROWD,
+                false => KEEP_UNRELIABLE,
+            };
             let recent = &mut self.recent[usize::from(message.is_reliable)];
             while recent.len() >= MAX_KEPT || recent.front().is_some_and(|&(until, _)| until < cx.now) {
                 recent.pop_front();
             }
-            recent.push_back((cx.now + if message.is_reliable { KEEP_RELIABLE } else { KEEP_UNRELIABLE }, message));
+            recent.push_back((cx.now + keep, message));
         }
     }
 
@@ -143,9 +150,11 @@ fn is_wide(message: &MessageCopy) -> bool {
     message.proof.as_ref().is_some_and(|proof| proof.audience.is_wide)
 }
 
-/// Whether a receiver may be at the end of `branch`, or beyond.
+/// Whether a receiver may be at the end of `branch`, or beyond. In a crowd positions are stale, so one whom the sender
+/// has in sight may not have the sender in sight.
 fn wants(message: &MessageCopy, branch: Branch) -> bool {
-    branch.interest != Interest::Course || is_wide(message)
+    let is_for_crowd = |proof: &Proof| matches!(proof.audience.receivers, Receivers::Selected { .. });
+    branch.interest != Interest::Course || is_wide(message) || message.proof.as_ref().is_some_and(is_for_crowd)
 }
 
 /// Whether one may be beyond.

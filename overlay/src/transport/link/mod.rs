@@ -91,6 +91,11 @@ impl Link {
         self.handshake.subject()
     }
 
+    /// Whether the other end has signed that it cannot encrypt mail.
+    pub(crate) fn is_older(&self) -> bool {
+        self.handshake.is_older()
+    }
+
     /// Whether only the loader's hint says who is at the other end.
     pub(crate) fn is_unproven(&self) -> bool {
         self.handshake.is_unproven()
