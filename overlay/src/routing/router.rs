@@ -88,6 +88,7 @@ impl<'a> Router<'a> {
         };
         // A link through the loader may open before a signal has proved its sender, so parcels on it are sealed.
         let is_direct = links[slot].peer() == to && !links[slot].is_via_loader();
+        let is_older = links[slot].peer() == to && links[slot].is_older();
         if links[slot].is_congested()
             || links[slot].queue().parcels() > 0
             || (!is_direct
@@ -101,7 +102,7 @@ impl<'a> Router<'a> {
         match usable.filter(|(_, link)| !link.is_congested() && link.queue().parcels() > 0).count() {
             MAX_LINKS_WITH_PARCELS.. => Reachability::Wait,
             _ if is_direct => Reachability::Direct,
-            _ if links[slot].peer() == to && links[slot].is_older() => Reachability::RelayedToOlder,
+            _ if is_older => Reachability::RelayedToOlder,
             _ => Reachability::Relayed,
         }
     }
