@@ -161,7 +161,7 @@ fn a_baseline_names_neighbours_at_the_other_loader() {
     let mut pair = Pair::new(world_with(|world| world.method = Method::Cover), 100);
     let ids = [0, 1].map(|side| {
         let id = pair.arrive(side, "ada", 0.0);
-        pair.0[side].now = pair.0[side].now + SECOND * side as u32;
+        pair.0[side].now += SECOND * side as u32;
         let bench = &mut pair.0[side];
         bench.clients[0].session.request_neighbours(bench.now, Position::new(5.0, 0.0, 0.0), 10.0);
         pair.settle();

@@ -76,7 +76,7 @@ impl Hall {
 
     fn run(&mut self, seconds: u32) {
         for _ in 0..8 * seconds {
-            self.now = self.now + STEP;
+            self.now += STEP;
             self.walk();
             for from in 0..self.shared.len() {
                 let sharing = self.shared[from].sharing.as_mut().unwrap();
