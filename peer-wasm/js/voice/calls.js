@@ -10,8 +10,8 @@ import { TOPIC } from "./protocol.js";
 import { Player } from "./sound.js";
 
 /** What a call takes of the upload, with headers: always, for its reports and checks, and while audio is sent. */
-const IDLE_KBPS = 4;
-const AUDIO_KBPS = 48;
+const IDLE_KBPS = 5;
+const AUDIO_KBPS = 53;
 /** Video's rate on one call, and on all together. */
 const VIDEO_KBPS = { each: 300, all: 480 };
 
