@@ -18,6 +18,10 @@ const State = schema({ players: { map: Player } });
 class Plaza extends Room {
   state = new State();
 
+  onCreate() {
+    this.onMessage("move", ({ sessionId }, { x, y }) => Object.assign(this.state.players.get(sessionId), { x, y }));
+  }
+
   onJoin({ sessionId }, { x, y }) {
     this.state.players.set(sessionId, new Player({ x, y }));
   }

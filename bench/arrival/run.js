@@ -2,9 +2,6 @@
 // and each neighbour are hosts of their own, all `--delay` ms apart. Needs Debian's vde-switch and vde-wirefilter.
 //   npm ci --prefix bench/arrival
 //   scripts/isolated node bench/arrival/run.js [--joins 20] [--neighbours 6] [--delay 40]
-import { existsSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-
 import {
   BINARY,
   launchChromium,
@@ -13,13 +10,13 @@ import {
   openPage,
   openPeer,
   sleep,
-  start,
   startLoader,
   startSwarm,
   until,
 } from "../../tests/browser/harness/index.js";
 import { flags, percentiles, printResult, scoped } from "../browser/bench.js";
 import { buildNetwork, SERVER } from "../browser/network.js";
+import { startRoom } from "../browser/room.js";
 
 const { joins, neighbours, delay } = flags({ joins: 20, neighbours: 6, delay: 40 });
 const CENTRE = 50;
@@ -27,9 +24,6 @@ const SETTLE_MS = 10_000;
 /** Lets a new page's process finish starting, and the neighbours forget the visitor before. */
 const PAUSE_MS = 1500;
 const GIVE_UP_MS = 30_000;
-
-const here = (name) => fileURLToPath(new URL(name, import.meta.url));
-if (!existsSync(here("node_modules"))) throw new Error("Colyseus is missing: run npm ci --prefix bench/arrival");
 
 /** Runs in a tab. */
 async function arriveInWorld(position) {
@@ -80,7 +74,7 @@ await scoped(async (t) => {
     const standing = [{ x: CENTRE + 4 * Math.cos(number), y: CENTRE + 4 * Math.sin(number) }];
     await startSwarm(t, loader, [], { standing, program: await (await network.addHost()).wrap(BINARY) });
   }
-  const [roomUrl] = await start(t, process.execPath, [here("room.js"), SERVER, neighbours]).line(/http:\S+(?=\s)/);
+  const roomUrl = await startRoom(t, SERVER, neighbours);
   const browser = await launchChromium(t, { wrap: (await network.addHome()).wrap });
   const scout = await openPeer(browser, loader, { position: { x: CENTRE, y: CENTRE } });
   await until("the neighbours are there", async () => (await nearbyIds(scout)).length === neighbours);

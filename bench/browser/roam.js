@@ -1,14 +1,23 @@
-// Pages that walk at 4 m/s, ten moves a second: their awareness, and their CPU beside a full mesh and no network.
+// Pages that walk at 4 m/s, ten moves a second: their awareness, and their CPU beside a mesh, a Colyseus room
+// (after `npm ci --prefix bench/arrival`) and no network.
 //   cargo build --release --bins --examples
 //   scripts/isolated node bench/browser/roam.js [--pages 24] [--seconds 60] [--gather] [--maxLinks 32]
-//     [--warmUp 0] [--systems none,mesh,oracle,nearmesh] [--trace FILE]
+//     [--warmUp 0] [--systems none,mesh,oracle,colyseus,nearmesh] [--trace FILE]
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 
-import { launchChromium, openApiPage, openBlankPage, sleep, startLoader } from "../../tests/browser/harness/index.js";
+import {
+  launchChromium,
+  openApiPage,
+  openBlankPage,
+  openPage,
+  sleep,
+  startLoader,
+} from "../../tests/browser/harness/index.js";
 import { example } from "../../tests/library/paths.js";
 import { flags, printResult, processesOf, scoped } from "./bench.js";
 import { joinInMesh, joinWithOracle } from "./mesh.js";
+import { joinRoom, startRoom } from "./room.js";
 import { defineWalker } from "./walk.js";
 
 const SIZE = 70;
@@ -68,15 +77,18 @@ async function score(pages) {
 
 async function measure(t, system) {
   const [loader, browser] = await Promise.all([startLoader(t, ["--size", SIZE]), launchChromium(t)]);
+  const roomUrl = system === "colyseus" && (await startRoom(t, "127.0.0.1", 0));
+  const open = { nearmesh: () => openApiPage(browser, loader), colyseus: () => openPage(browser, roomUrl) }[system];
   const pages = [];
   for (let seed = 0; seed < count; seed++) {
-    pages.push(await (system === "nearmesh" ? openApiPage(browser, loader) : openBlankPage(browser)));
+    pages.push(await (open ?? openBlankPage)(browser));
     await pages[seed].evaluate(defineWalker, { seed, size: SIZE, gather });
   }
   if (system === "mesh") await joinInMesh(pages);
   if (system === "oracle") await joinWithOracle(pages);
-  for (const page of system === "nearmesh" ? pages : []) {
-    await page.evaluate(joinWorld, { server: loader.url, maxLinks });
+  const join = { nearmesh: joinWorld, colyseus: joinRoom }[system];
+  for (const page of join ? pages : []) {
+    await page.evaluate(join, { server: loader.url, maxLinks });
     await sleep(300);
   }
   await sleep(SETTLE_MS);
@@ -88,11 +100,14 @@ async function measure(t, system) {
   const cores = ((await cpuSeconds(browser)) - before) / ((performance.now() - began) / 1000);
   if (system === "mesh")
     return { cores, leastHeard: Math.min(...(await inAll(pages, () => globalThis.mesh.heardFrom()))) };
+  if (system === "colyseus")
+    return { cores, leastHeard: Math.min(...(await inAll(pages, () => globalThis.heard.size))) };
   return { cores, ...(system === "nearmesh" && (await score(pages))) };
 }
 
 const results = {};
 for (const system of systems.split(",")) results[system] = await scoped((t) => measure(t, system));
-const { none, mesh, nearmesh: ours } = results;
+const { none, mesh, colyseus, nearmesh: ours } = results;
 if (none && mesh && ours) results.shareOfMeshCpu = (ours.cores - none.cores) / (mesh.cores - none.cores);
+if (colyseus && ours) results.timesColyseusCpu = ours.cores / colyseus.cores;
 printResult(results);

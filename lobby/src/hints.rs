@@ -31,6 +31,11 @@ const MAX_WITNESSES: usize = 32;
 /// A newcomer is told of this many departures, up to this old, as its neighbours may introduce those avatars still.
 const MAX_DEPARTURES: usize = 64;
 const DEPARTURE_MEMORY: Duration = Duration::from_secs(1);
+/// Among this many members, one that has no settled neighbour meets a guide: a settled one up to that many cells away.
+const MANY: usize = 1000;
+const GUIDE_RINGS: i32 = 16;
+/// A peer asks every second until it has a supernode, so one that has not asked for this long is settled.
+const SETTLED_AFTER: Duration = Duration::from_millis(1300);
 
 type Cell = [i32; 2];
 
@@ -44,11 +49,12 @@ struct Placed {
 struct Meetings {
     recent: Vec<(PeerId, Time)>,
     allowance: Bucket,
+    settled_at: Time,
 }
 
 impl Default for Meetings {
     fn default() -> Self {
-        Self { recent: Vec::new(), allowance: Bucket::new(MEETINGS_A_SECOND, MEETING_BURST) }
+        Self { recent: Vec::new(), allowance: Bucket::new(MEETINGS_A_SECOND, MEETING_BURST), settled_at: Time::ZERO }
     }
 }
 
@@ -95,7 +101,7 @@ impl HintMap {
     }
 
     /// Up to `wanted` members for `asker` to meet, nearest first, among those that are `suitable`. Those that it has met
-    /// lately count, but are left out.
+    /// lately count, but are left out. In a large world the last may be a guide, whose supernode is near the asker's.
     pub(crate) fn choose(
         &mut self,
         now: Time,
@@ -107,7 +113,14 @@ impl HintMap {
         let mut near = self.in_range(world, asker);
         near.retain(|&(_, id)| suitable(id));
         let in_sight = near.partition_point(|&(distance, _)| distance <= IN_SIGHT);
-        let count = wanted.min(if in_sight > 2 * wanted { ENOUGH_IN_CROWD } else { in_sight.max(FEW) });
+        let mut count = wanted.min(if in_sight > 2 * wanted { ENOUGH_IN_CROWD } else { in_sight.max(FEW) });
+        self.members.entry(asker).and_modify(|member| member.meetings.settled_at = now + SETTLED_AFTER);
+        let is_guide = |id: PeerId| self.members[&id].meetings.settled_at <= now && suitable(id);
+        if self.members.len() > MANY && near.len() < wanted && !near.iter().any(|&(_, id)| is_guide(id)) {
+            near.truncate(count);
+            count = near.len() + 1;
+            near.extend(self.around(asker).filter(|&id| is_guide(id)).take(FEW).map(|id| (f64::INFINITY, id)));
+        }
         let (mut chosen, mut known) = (Vec::new(), 0);
         for (_, id) in near {
             let [Some(own), Some(other)] = self.members.get_disjoint_mut([&asker, &id]) else { continue };
@@ -154,6 +167,16 @@ impl HintMap {
         near
     }
 
+    /// A few members of each cell around `asker`, ring by ring.
+    fn around(&self, asker: PeerId) -> impl Iterator<Item = PeerId> {
+        let ring = |far: i32| (-far..far).flat_map(move |at| [[at, -far], [far, at], [-at, far], [-far, -at]]);
+        let centre = self.members.get(&asker).map(|member| member.cell);
+        let cells = (1..=GUIDE_RINGS)
+            .flat_map(ring)
+            .filter_map(move |[across, up]| self.cells.get(&centre.map(|[column, row]| [column + across, row + up])?));
+        cells.flat_map(|ids| ids.iter().take(FEW).copied())
+    }
+
     fn remove(&mut self, id: PeerId) -> Option<Meetings> {
         let Placed { cell, meetings, .. } = self.members.remove(&id)?;
         if self.cells.get_mut(&cell).is_some_and(|ids| ids.swap_remove(&id) && ids.is_empty()) {
@@ -170,4 +193,24 @@ fn in_aois(one: Whereabouts, other: Whereabouts) -> f64 {
 
 fn cell_side(world: &World) -> f64 {
     IN_RANGE * world.aoi
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn among_many_a_lone_newcomer_meets_the_nearest_settled_member() {
+        let (world, mut map) = (World::default(), HintMap::default());
+        let id = |number: u16| PeerId::from_bytes([0, 0, 0, 0, (number >> 8) as u8, number as u8]);
+        let arrive = |map: &mut HintMap, number, x, now| {
+            map.place(&world, id(number), Whereabouts { position: Position::new(x, 0.0, 0.0), aoi: world.aoi });
+            map.choose(now, &world, id(number), 8, |_| true)
+        };
+        let later = Time::ZERO + SETTLED_AFTER;
+        arrive(&mut map, 0, 100.0, Time::ZERO);
+        assert_eq!(arrive(&mut map, 1, 50.0, later), [], "a small world needs no guide");
+        (2..MANY as u16).for_each(|number| drop(arrive(&mut map, number, 190.0, Time::ZERO)));
+        assert_eq!(arrive(&mut map, 2000, 0.0, later), [id(0)], "the nearer one has only just asked");
+    }
 }

@@ -61,6 +61,11 @@ impl Region {
         self.encloses(other) || other.encloses(self)
     }
 
+    /// Whether the two are of one size, and share a side or a corner.
+    pub(crate) fn borders_on(self, other: Self) -> bool {
+        self.depth == other.depth && self.column.abs_diff(other.column).max(self.row.abs_diff(other.row)) == 1
+    }
+
     pub(crate) fn side(self, size: f32) -> f32 {
         size / (1u32 << self.depth) as f32
     }

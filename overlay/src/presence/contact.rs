@@ -95,6 +95,11 @@ impl Contact {
         self.nearby
     }
 
+    /// Whether it moves so often that it has a course.
+    pub(crate) fn is_walking(&self) -> bool {
+        self.course.is_moving()
+    }
+
     /// How many links its updates cross.
     pub(crate) fn hops(&self) -> u8 {
         self.feed.hops()

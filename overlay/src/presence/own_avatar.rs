@@ -27,6 +27,8 @@ const SPEED_MEMORY: f32 = 3.0;
 const MAX_WALKING_PERIOD: Duration = Duration::from_millis(220);
 /// With one that moves this often, other work can wait for the next move.
 const QUICK_PERIOD: Duration = Duration::from_millis(120);
+/// With one that moves this seldom, a relay's delay hardly shows.
+const SLOW_PERIOD: Duration = Duration::from_secs(1);
 /// How much the steps before the last count towards the velocity.
 const STEP_MEMORY: f32 = 0.6;
 
@@ -129,6 +131,11 @@ impl OwnAvatar {
     /// The time between its moves, if it made a card for one just now and will soon make the next.
     pub(crate) fn quick_period(&self, now: Time) -> Option<Duration> {
         Some(self.period).filter(|&period| self.moved_at == now && period <= QUICK_PERIOD)
+    }
+
+    /// Whether it is on the move, in steps that are far apart in time.
+    pub(crate) fn is_slow(&self, now: Time) -> bool {
+        self.has_ever_moved && self.period >= SLOW_PERIOD && now < self.moved_at + 2 * self.period.min(HEARTBEAT)
     }
 
     pub(super) fn track(&self) -> &Track {

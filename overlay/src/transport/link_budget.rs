@@ -132,7 +132,9 @@ impl LinkBudget {
         let duties = links.iter().filter(|(_, link)| link.purpose(now) == LinkPurpose::Duty).count();
         let gives_way = |slot, link: &Link| match (link.purpose(now), purpose) {
             (LinkPurpose::Idle, _) | (_, LinkPurpose::Standing) => true,
-            (LinkPurpose::Contact, LinkPurpose::Duty) if duties < self.max_links / 4 => true,
+            (LinkPurpose::Contact, LinkPurpose::Duty) if duties < self.max_links / 4 || !link.leads_to_contact() => {
+                true
+            }
             (LinkPurpose::Contact, _) => {
                 ranking.is_out_of_sight(slot)
                     && distance < MUCH_NEARER * ranking.distance_to_link(slot)

@@ -35,10 +35,18 @@ pub(super) struct SimulatedLoader {
     connections: BTreeMap<u32, (usize, Time)>,
 }
 
+/// The defaults, as many times over as it takes loaders to hold that many avatars.
+pub(super) fn limits_for(avatars: usize, arrival_hints: bool) -> LobbyLimits {
+    let mut limits = LobbyLimits::default();
+    let loaders = avatars / limits.max_peers + 1;
+    limits.max_peers *= loaders;
+    limits.total_relay_kbps *= loaders as u32;
+    limits.arrival_hints = Some(arrival_hints);
+    limits
+}
+
 impl SimulatedLoader {
-    pub(super) fn new(world: &World, objects: ObjectStore, arrival_hints: bool, key: [u8; 32], seed: [u8; 32]) -> Self {
-        let mut limits = LobbyLimits::default();
-        limits.arrival_hints = Some(arrival_hints);
+    pub(super) fn new(world: &World, objects: ObjectStore, limits: LobbyLimits, key: [u8; 32], seed: [u8; 32]) -> Self {
         Self {
             lobby: Some(Lobby::new(world.clone(), key, seed).with_limits(limits).with_objects(objects)),
             limits,

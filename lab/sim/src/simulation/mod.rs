@@ -126,6 +126,7 @@ impl Simulation {
         let disk = Disk::new(ObjectRules { max_stored, ..config.object_rules });
         let Config { world, arrival_hints, workload, plan, peer, network, uplinks, cpu, scoring, .. } = config;
         let plan = plan.unwrap_or_else(|| workload.plan(&world));
+        let limits = loader::limits_for(plan.scripts.len(), arrival_hints);
         let mut rng = ChaCha8Rng::seed_from_u64(workload.seed);
         rng.set_stream(streams::SIMULATION);
         let mut simulation = Self {
@@ -139,7 +140,7 @@ impl Simulation {
             processors: Vec::new(),
             paths: Paths::new(network, rng.random()),
             uplinks: Uplinks::new(uplinks, plan.scripts.len(), workload.seed),
-            loader: SimulatedLoader::new(&world, disk.read(&world), arrival_hints, rng.random(), rng.random()),
+            loader: SimulatedLoader::new(&world, disk.read(&world), limits, rng.random(), rng.random()),
             disk,
             furniture: None,
             recorder: Recorder::new(&world, &plan, &scoring, workload.seed, trace),

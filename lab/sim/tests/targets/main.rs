@@ -10,6 +10,7 @@ mod geometry;
 mod mixed_faults;
 mod recovery;
 mod roaming;
+mod scale;
 mod shedding;
 mod upload;
 mod workloads;

@@ -189,6 +189,11 @@ impl Context<'_> {
         self.net.transport.link_budget().limits_opens()
     }
 
+    /// Whether the avatar moves so seldom that, on a budget, those whom it passes are not worth a link.
+    pub(crate) fn is_slow(&self) -> bool {
+        self.limits_opens() && self.own().is_slow(self.net.now)
+    }
+
     pub(crate) fn saturation(&self) -> &Saturation {
         self.net.transport.saturation()
     }

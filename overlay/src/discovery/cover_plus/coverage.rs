@@ -18,7 +18,9 @@ pub(super) fn is_covered(cx: &Context) -> bool {
     }
     let watch = cx.location().watch();
     let mut coverage = Coverage::new(watch);
-    cx.contacts().iter().filter(|contact| !contact.is_stalled()).any(|contact| {
+    // A slow avatar links to few of its neighbours, and the others cannot introduce anyone to it.
+    let most_hops = if cx.is_slow() { 1 } else { u8::MAX };
+    cx.contacts().iter().filter(|contact| !contact.is_stalled() && contact.hops() <= most_hops).any(|contact| {
         let offset = cx.location().offset(contact.location());
         // A neighbour with a wider radius counts as no wider, or it alone would have to watch out for all in its range.
         let radius = contact.location().watch().min(watch);

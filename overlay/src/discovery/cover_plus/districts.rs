@@ -1,8 +1,8 @@
-//! Gets a newcomer's first report to its region without passing the root, whose upload would limit how fast a large
+//! Gets an avatar's first report to its region without passing the root, whose upload would limit how fast a large
 //! world can fill.
 //!
-//! Peers tell their standing links which district they report in. The report walks those links to a peer in its own
-//! district, or failing that in a larger square around it, and climbs the tree from there.
+//! Peers tell their standing links which district they report in. The report goes to a neighbour, or else walks those
+//! links until it comes to a peer near its own place. From that peer's supernode it goes through the tree.
 
 use rand::RngExt;
 use smallvec::smallvec;
@@ -13,13 +13,20 @@ use super::{
     reporting::Reporting,
 };
 use crate::{
-    PeerId, discovery::context::Context, geometry::Region, transport::Urgency, util::SmallMap, wire::ReturnPath,
+    PeerId,
+    discovery::context::Context,
+    geometry::Region,
+    transport::Urgency,
+    util::SmallMap,
+    wire::{ReturnPath, loader::Nearby},
 };
 
 /// Districts are the regions at this depth, or the leaves above it.
-const DISTRICT_DEPTH: u8 = 3;
-/// After each so many hops, a square of twice the side will do.
-const HOPS_PER_DEPTH: u8 = 4;
+const DISTRICT_DEPTH: u8 = 4;
+/// With each hop, a supernode will do that is further away by this part of the world's side.
+const REACH_PER_HOP: f32 = 1.0 / 64.0;
+/// After this many, the report goes to the root.
+const MAX_HOPS: u8 = 12;
 
 #[derive(Default)]
 pub(super) struct Districts {
@@ -33,17 +40,16 @@ impl Districts {
     pub(super) fn tick(&mut self, cx: &mut Context, reporting: &Reporting) {
         // In a shallower tree the root has little to do anyway.
         let own = reporting.supernode().map(|(region, _)| region.ancestor(DISTRICT_DEPTH)).filter(|it| it.depth() > 1);
-        let earlier = std::mem::replace(&mut self.own, own);
-        if earlier != own {
+        // An avatar that is covered now and then would otherwise keep its links busy with the news.
+        let Some(own) = own else { return };
+        if self.own.replace(own) != Some(own) {
             self.told.clear();
         }
         let untold =
             cx.links().filter(|link| link.is_standing() && link.is_open() && !self.told.contains(&link.peer()));
         for (slot, peer) in untold.map(|link| (link.slot(), link.peer())).collect::<Vec<_>>() {
             self.told.push(peer);
-            if own.or(earlier).is_some() {
-                cx.send(slot, &LinkMessage::District(own), Urgency::Piggyback);
-            }
+            cx.send(slot, &LinkMessage::District(Some(own)), Urgency::Piggyback);
         }
     }
 
@@ -51,6 +57,13 @@ impl Districts {
         match district.filter(|district| district.exists()) {
             Some(district) => self.heard.insert(from, district),
             None => drop(self.heard.remove(&from)),
+        }
+    }
+
+    /// A peer that the loader has chosen for this one is nearby.
+    pub(super) fn handle_hint(&mut self, cx: &Context, hint: &Nearby) {
+        if hint.newcomer.is_none() && cx.link_to(hint.peer).is_some() {
+            self.heard.insert(hint.peer, Region::at(cx.size(), cx.location().ground(), Region::MAX_DEPTH));
         }
     }
 
@@ -68,17 +81,20 @@ impl Districts {
         back: ReturnPath,
         report: PositionReport,
     ) {
-        let scope = Region::at(cx.size(), report.avatar.card.location(cx.world()).ground(), Region::MAX_DEPTH);
-        let shared_depth = |district: Region| {
-            (1..=DISTRICT_DEPTH).take_while(|&depth| district.ancestor(depth).encloses(scope)).count() as u8
-        };
-        let enough = DISTRICT_DEPTH.saturating_sub(back.hops / HOPS_PER_DEPTH);
-        let supernode = reporting.supernode().filter(|&(region, _)| shared_depth(region) >= enough);
-        let onward = cx.usable_links().filter(|link| link.is_standing() && !back.route.contains(&link.peer()));
-        let onward: Vec<_> = onward.map(|link| link.peer()).collect();
-        let rank =
-            |peer| (self.heard.get(&peer).map(|&district| shared_depth(district)), cx.rng().random::<u16>(), peer);
-        let (route, direction) = match (supernode, onward.into_iter().map(rank).max().filter(|_| enough > 0)) {
+        let (size, place) = (cx.size(), report.avatar.card.location(cx.world()).ground());
+        let (scope, reach) =
+            (Region::at(size, place, Region::MAX_DEPTH), size * REACH_PER_HOP * f32::from(back.hops.saturating_add(2)));
+        let is_last = back.hops >= MAX_HOPS;
+        let supernode = reporting.supernode().filter(|&(region, _)| region.touches(size, place, reach));
+        let noise: u8 = cx.rng().random();
+        let onward =
+            cx.usable_links().filter(|link| !is_last && !back.route.contains(&link.peer())).filter_map(|link| {
+                let neighbour = link.location().filter(|_| back.hops == 0).map(|it| it.ground());
+                let at = self.heard.get(&link.peer()).map(|district| district.centre(size)).or(neighbour);
+                let distance = at.map_or(u32::MAX, |at| at.distance(place) as u32);
+                (link.is_standing() || at.is_some()).then(|| (distance, link.peer().to_bytes()[0] ^ noise, link.peer()))
+            });
+        let (route, direction) = match (supernode, onward.min()) {
             (Some((_, route)), _) => (route.clone(), Direction::Across),
             (None, Some((.., next))) => {
                 messenger.forward(cx, smallvec![next], back, RoutedMessage::FindSupernode(report));

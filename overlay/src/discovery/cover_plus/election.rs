@@ -12,18 +12,22 @@ use rustc_hash::FxHashMap;
 use super::messages::{Beacon, LinkMessage};
 use crate::{
     PeerId, Time,
-    discovery::context::Context,
+    discovery::context::{Context, LinkView},
     transport::{Slot, Urgency},
 };
 
 /// As many hops as this means that there is no way.
 const UNREACHABLE: u8 = 14;
+/// From this many hops to the root, the world counts as large.
+pub(super) const FAR: u8 = 3;
 /// How long a newcomer with links waits to hear of a root, and how long anyone waits whose root is lost.
 const FIRST_WAIT_MS: Range<u64> = 2000..3000;
 const WAIT_MS: Range<u64> = 100..700;
 /// A peer that has just arrived has few links and may soon go again, so it lets the others claim first.
 pub(super) const SETTLING_TIME: Duration = Duration::from_secs(5);
 const NEWCOMER_WAIT_MS: Range<u64> = 1200..1800;
+/// A root that leaves has named a successor, and counting up meanwhile would send a packet on every link of the world.
+const SUCCESSOR_WAIT: Duration = Duration::from_millis(400);
 /// How long the link towards the root is watched closely after each review.
 const WATCH_TIME: Duration = Duration::from_secs(1);
 /// Old beacons that are queued behind slow uplinks can set the count back for ever. So the root also counts as lost after
@@ -37,6 +41,8 @@ pub(super) struct Election {
     heard: FxHashMap<PeerId, Beacon>,
     claim_at: Option<Time>,
     settled_at: Time,
+    /// Until then it waits to hear of the successor of a linked root that has left.
+    successor_due: Time,
     /// How often in a row its hops to this root have risen, and when they last did.
     rises: (u8, Time),
 }
@@ -50,6 +56,7 @@ impl Election {
             heard: FxHashMap::default(),
             claim_at: None,
             settled_at: now + SETTLING_TIME,
+            successor_due: now,
             rises: (0, now),
         }
     }
@@ -61,6 +68,11 @@ impl Election {
     /// How far away the root is, if there is a way to it.
     pub(super) fn hops(&self) -> Option<u8> {
         Some(self.own.hops).filter(|&hops| hops < UNREACHABLE)
+    }
+
+    /// Whether the root is so far away that the world must be large.
+    pub(super) fn is_far(&self) -> bool {
+        self.hops() >= Some(FAR)
     }
 
     /// The linked peer that is nearest the root.
@@ -106,7 +118,10 @@ impl Election {
         }
     }
 
-    pub(super) fn forget(&mut self, cx: &mut Context, peer: PeerId) {
+    pub(super) fn forget(&mut self, cx: &mut Context, peer: PeerId, left: bool) {
+        if left && peer == self.own.root {
+            self.successor_due = cx.now() + SUCCESSOR_WAIT;
+        }
         if self.heard.remove(&peer).is_some() && self.way_up == Some(peer) {
             self.review(cx);
         }
@@ -131,6 +146,9 @@ impl Election {
         }
         if self.rises.0 > MAX_RISES && is_linked {
             return self.claim(cx);
+        }
+        if now < self.successor_due && self.heard.values().all(|beacon| beacon.term <= self.own.term) {
+            return;
         }
         let ways = cx.usable_links().filter_map(|link| {
             let beacon = self.heard.get(&link.peer()).filter(|beacon| beacon.hops < UNREACHABLE - 1)?;
@@ -174,9 +192,17 @@ impl Election {
             self.rises = (self.rises.0.saturating_add(1), cx.now());
         }
         let is_shortcut = is_same_root && (beacon.hops..UNREACHABLE).contains(&before.hops);
-        let open: Vec<_> = cx.links().filter(|link| link.is_open()).map(|link| link.slot()).collect();
-        for slot in open {
-            if is_shortcut {
+        // Far from the root, one hop more is a link that has closed. If the root is lost, more rises follow.
+        let is_detour = is_same_root && self.rises.0 == 1 && before.hops >= FAR && beacon.hops == before.hops + 1;
+        // Standing links take a new root to everyone. The other links, and peers that have told of it, can wait.
+        let can_wait = |link: LinkView| {
+            let has_way = self.heard.get(&link.peer()).is_some_and(|theirs| theirs.hops < UNREACHABLE);
+            let is_spread = has_way && beacon.hops > 1 && (!link.is_standing() || self.hops_of(link.peer()).is_some());
+            is_shortcut || is_detour || (!is_same_root && is_spread)
+        };
+        let open: Vec<_> = cx.links().filter(|link| link.is_open()).map(|link| (link.slot(), can_wait(link))).collect();
+        for (slot, can_wait) in open {
+            if can_wait {
                 cx.send(slot, &LinkMessage::Beacon(beacon), Urgency::Piggyback)
             } else {
                 self.greet(cx, slot)

@@ -56,6 +56,8 @@ pub(super) struct Introductions {
     greet_at: Time,
     /// The links whose other ends were last seen in range of this peer.
     links_in_range: SlotSet,
+    /// The contacts within a step of sight, while this avatar is slow.
+    passers_by: Vec<PeerId>,
 }
 
 impl Introductions {
@@ -68,6 +70,20 @@ impl Introductions {
         if now >= self.digest_at {
             self.digest_at = now + if cx.contacts().len() > CROWD { DIGEST_INTERVAL_IN_CROWD } else { DIGEST_INTERVAL };
             send_digests(cx);
+        }
+    }
+
+    /// An introduction may have reached only one of a pair. A link would mend that, but a slow pair opens none.
+    pub(super) fn greet_passers_by(&mut self, cx: &mut Context, messenger: &mut Messenger) {
+        let (own, is_slow) = (*cx.location(), cx.is_slow() && cx.contacts().len() <= CROWD);
+        let is_near = |it: &Location| own.ground_distance(it) <= own.aoi().max(it.aoi()) + own.speed() + it.speed();
+        let near = cx.contacts().iter().filter(|contact| is_slow && is_near(contact.location()));
+        let near = near.map(|contact| contact.id()).collect();
+        let earlier = std::mem::replace(&mut self.passers_by, near);
+        for &id in self.passers_by.iter().filter(|id| !earlier.contains(id)) {
+            if cx.link_to(id).is_none() {
+                greet(cx, messenger, id, false);
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use crate::{
     LinkPurpose, PeerId, Time,
     discovery::context::Context,
     geometry::Location,
+    presence::Contact,
     transport::SignalPath,
     util::nearest_first,
     wire::{Flag, Referral, Route},
@@ -27,6 +28,7 @@ const JOINING_TIME: Duration = Duration::from_secs(10);
 pub(super) const SHORT_ROUTE: usize = 3;
 /// How many links to neighbours a peer insists on. Only linked neighbours introduce.
 const MIN_NEIGHBOUR_LINKS: usize = 4;
+const MIN_NEIGHBOUR_LINKS_IF_SLOW: usize = 2;
 /// The most dials in one tick, which spreads their cost where there is no budget.
 const DIALS_PER_TICK: usize = 24;
 /// A peer with fewer links than this in its budget is unfit to be a supernode.
@@ -110,7 +112,7 @@ impl Linking {
             && !self.has_tried(supernode)
             && !relies_on_loader(cx)
             && !avoids_handshakes(cx)
-            && cx.dial(supernode, LinkPurpose::Duty, self.path(cx, route.clone(), hops)).is_some()
+            && cx.dial(supernode, LinkPurpose::Duty, self.duty_path(cx, route, hops, max_hops)).is_some()
         {
             self.tried.push((supernode, cx.now()));
         }
@@ -120,7 +122,13 @@ impl Linking {
         self.tried.iter().any(|&(peer, _)| peer == id)
     }
 
-    /// A newcomer's long routes all pass the root, whose upload could not carry the signals of a rush of newcomers.
+    /// A link that must be direct is one between supernodes, whose relays may be too busy for its signals until it opens.
+    fn duty_path(&self, cx: &Context, route: &Route, hops: usize, max_hops: usize) -> SignalPath {
+        let is_direct = max_hops == 1 && cx.is_loader_connected();
+        if is_direct { SignalPath::Loader } else { self.path(cx, route.clone(), hops) }
+    }
+
+    /// A newcomer's long routes pass supernodes, whose upload could not carry the signals of a rush of newcomers.
     fn path(&self, cx: &Context, route: Route, hops: usize) -> SignalPath {
         if self.is_joining(cx) && hops > SHORT_ROUTE { SignalPath::Loader } else { SignalPath::Overlay(route) }
     }
@@ -134,10 +142,13 @@ fn worth_a_link(cx: &Context, lacks_neighbours: bool) -> impl Iterator<Item = (P
     let reach = |other: &Location| {
         if only_in_sight { own.aoi().max(other.aoi()) + other.speed().min(own.speed()) } else { own.range(other) }
     };
+    // One relay delays a move by a trip, which is little beside the time to a slow pair's next.
+    let is_slow = only_in_sight && cx.is_slow();
+    let most_hops = |contact: &Contact| if is_slow && !contact.is_walking() { 2 } else { 1 };
     let unlinked = cx.contacts().iter().filter(|contact| {
         let is_its_turn = cx.id() < contact.id() || now > contact.learned_at() + HIGHER_ID_DELAY;
         let is_willing = contact.may_be_dialled(now) && (lacks_neighbours || !contact.card().is(Flag::Full));
-        contact.hops() > 1
+        contact.hops() > most_hops(contact)
             && !contact.is_stalled()
             && is_willing
             && is_its_turn
@@ -156,5 +167,6 @@ fn avoids_handshakes(cx: &Context) -> bool {
 fn lacking_neighbour_links(cx: &Context) -> usize {
     let linked = cx.links().filter_map(|link| link.location());
     let neighbours = linked.filter(|other| cx.location().ground_distance(other) <= cx.location().watch()).count();
-    MIN_NEIGHBOUR_LINKS.min(cx.max_links() / 4).saturating_sub(neighbours)
+    let least = if cx.is_slow() { MIN_NEIGHBOUR_LINKS_IF_SLOW } else { MIN_NEIGHBOUR_LINKS };
+    least.min(cx.max_links() / 4).saturating_sub(neighbours)
 }

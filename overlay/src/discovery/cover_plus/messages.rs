@@ -60,7 +60,7 @@ pub(super) enum RoutedMessage {
         direction: Direction,
         request: TreeRequest,
     },
-    /// The sender serves this leaf, and the receiver's reports belong there if it is `primary`.
+    /// The sender serves this region, and the receiver's reports belong there if it is `primary`.
     Serving {
         region: Region,
         primary: bool,
@@ -101,6 +101,17 @@ pub(super) struct PositionReport {
     pub(super) ack: bool,
     /// The supernode that spreads the report wants one from each that it reaches.
     pub(super) confirm: bool,
+}
+
+impl PositionReport {
+    /// Only asks who serves the request's scope. A peer of the first release answers for a leaf, and otherwise drops it.
+    pub(super) fn question(avatar: Referral) -> Self {
+        Self { avatar, known: None, reach: Reach::Point, ack: false, confirm: true }
+    }
+
+    pub(super) fn is_question(&self) -> bool {
+        self.confirm && self.known.is_none()
+    }
 }
 
 /// Which regions a report is for.
@@ -170,15 +181,13 @@ impl RoutedMessage {
         }
     }
 
-    /// Whether its sender repeats it until it is answered.
+    /// Whether its sender repeats it until it is answered, so that a busy relay may drop it.
     pub(super) fn is_request(&self) -> bool {
-        matches!(
-            self,
-            Self::Report(_)
-                | Self::FindSupernode(_)
-                | Self::Newcomer(_)
-                | Self::Tree { request: TreeRequest::Report(_), .. }
-        )
+        match self {
+            // Its answer takes many requests off the relay.
+            Self::Tree { request: TreeRequest::Report(report), .. } => !report.is_question(),
+            _ => matches!(self, Self::Report(_) | Self::FindSupernode(_) | Self::Newcomer(_)),
+        }
     }
 
     /// Whether a peer that cannot relay it can still find its supernode, by way of the root.

@@ -28,7 +28,7 @@ use self::{
     introductions::Introductions,
     linking::Linking,
     loader_links::LoaderLinks,
-    messages::{Direction, LinkMessage, RoutedMessage},
+    messages::{LinkMessage, RoutedMessage},
     messenger::{Messenger, Received},
     reporting::Reporting,
     standing::Standing,
@@ -78,7 +78,7 @@ impl CoverPlus {
             arrivals: Arrivals::default(),
             introductions: Introductions::default(),
             reporting: Reporting::default(),
-            tree: Tree::default(),
+            tree: Tree::new(),
             upheaval: Upheaval::default(),
             districts: Districts::default(),
             messenger: Messenger::default(),
@@ -92,6 +92,7 @@ impl CoverPlus {
         self.standing.tick(cx, &mut self.messenger, &self.election);
         self.loader_links.tick(cx, &self.election);
         self.introductions.tick(cx);
+        self.introductions.greet_passers_by(cx, &mut self.messenger);
         self.reporting.tick(cx, &mut self.messenger, &mut self.linking);
         self.report_if_due(cx);
         self.tree.tick(cx, &mut self.messenger, &mut self.linking);
@@ -135,7 +136,7 @@ impl CoverPlus {
 
     #[inline(never)]
     fn handle_link_closed(&mut self, cx: &mut Context, peer: PeerId, left: bool) {
-        self.election.forget(cx, peer);
+        self.election.forget(cx, peer, left);
         self.districts.forget(peer);
         self.tree.note_link_closed(cx.now(), peer, left);
         if left && self.upheaval.note_loss(cx.now(), cx.links().count()) {
@@ -162,7 +163,8 @@ impl CoverPlus {
     }
 
     #[inline(never)]
-    fn handle_routed(&mut self, cx: &mut Context, Received { back, arrived, message }: Received) {
+    fn handle_routed(&mut self, cx: &mut Context, Received { mut back, arrived, message }: Received) {
+        self.tree.set_home(self.election.is_far(), self.reporting.supernode());
         let (messenger, tree, route_back) = (&mut self.messenger, &mut self.tree, &back.route);
         let from_here = |cx: &Context, referral: Referral| {
             Some(Referral { route: cx.routes().join(route_back, &referral.route)?, ..referral })
@@ -175,7 +177,8 @@ impl CoverPlus {
                 }
             }
             RoutedMessage::Tree { scope, direction, request } => {
-                tree.dispatch(cx, messenger, back, scope, if arrived { direction } else { Direction::ToRoot }, request);
+                let direction = if arrived { direction } else { tree.detour(&mut back, &request) };
+                tree.dispatch(cx, messenger, back, scope, direction, request);
             }
             _ if !arrived => {}
             RoutedMessage::FindSupernode(report) => self.districts.guide(cx, messenger, &self.reporting, back, report),
@@ -202,7 +205,7 @@ impl CoverPlus {
                 self.linking.note_supernode(cx.now());
                 cx.tick_within(Duration::ZERO);
             }
-            RoutedMessage::Serving { region, primary: false } => tree.note_leaf(cx.now(), region, back.route),
+            RoutedMessage::Serving { region, primary: false } => tree.note_serving(cx.now(), region, back.route),
             RoutedMessage::Appoint(appointment) => {
                 if appointment.region == Region::WORLD {
                     self.election.claim(cx);
@@ -250,7 +253,10 @@ impl Discovery for CoverPlus {
                 self.arrivals.note_contact(cx, id);
                 introductions::greet(cx, &mut self.messenger, id, mutual);
             }
-            Input::Nearby(hint) => self.arrivals.handle_hint(cx, &hint),
+            Input::Nearby(hint) => {
+                self.arrivals.handle_hint(cx, &hint);
+                self.districts.handle_hint(cx, &hint);
+            }
             Input::LinkOpened(peer) => self.handle_link_opened(cx, peer),
             Input::LinkClosed { peer, left } => self.handle_link_closed(cx, peer, left),
             Input::Leaving => {

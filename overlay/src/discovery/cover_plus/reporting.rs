@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     coverage,
     digest::Digest,
+    election::FAR,
     linking::{Linking, SHORT_ROUTE},
     messages::{PositionReport, REPORT_DIGEST_BYTES, Reach, RoutedMessage},
     messenger::Messenger,
@@ -26,9 +27,8 @@ const TRAVEL_PER_LATENCY: f32 = 20.0;
 const MIN_INTERVAL: Duration = Duration::from_millis(200);
 /// How soon it searches for a supernode again, at first.
 const SEARCH_INTERVAL: Duration = Duration::from_millis(1200);
-/// The hops within which the root counts as near, and from which the world counts as large.
+/// The hops within which the root counts as near.
 const NEAR_ROOT: u8 = 1;
-const FAR_ROOT: u8 = 3;
 /// How long a newcomer gives its first links to open.
 const LINK_TIME: Duration = Duration::from_millis(1100);
 /// After a jump it makes this many reports, this far apart.
@@ -148,6 +148,10 @@ impl Reporting {
         if now > self.needed_until && self.eager_reports == 0 {
             return;
         }
+        if hops_to_root >= Some(FAR) {
+            // A report with no route would take a detour by the root.
+            self.supernode.take_if(|it| !it.route.is_empty() && cx.routes().shorten(&mut it.route).is_none());
+        }
         let is_due = self.last.is_none_or(|(at, reported)| now >= at + self.interval(cx, reported));
         let Some(supernode) = &mut self.supernode else {
             return self.search(cx, messenger, hops_to_root, is_joining);
@@ -197,8 +201,8 @@ impl Reporting {
         self.searches = self.searches.saturating_add(1);
         tracing::debug!(hops_to_root = hops, searches = self.searches, "searching for a supernode");
         let report = self.report(cx, true, hops <= NEAR_ROOT);
-        // In a large world, two in three of a newcomer's searches avoid the root.
-        let avoids_root = is_joining && hops >= FAR_ROOT && !self.searches.is_multiple_of(3);
+        // In a large world most searches avoid the root. The others help where supernodes have crashed unnoticed.
+        let avoids_root = hops >= FAR && !self.searches.is_multiple_of(if is_joining { 4 } else { 2 });
         let message = if avoids_root { RoutedMessage::FindSupernode(report) } else { RoutedMessage::Report(report) };
         messenger.send(cx, Route::new(), message);
     }

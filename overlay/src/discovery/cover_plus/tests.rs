@@ -39,17 +39,19 @@ impl Subject {
         self.handle(Input::Routed { back, arrived: true, bytes: wire::encode(message) });
     }
 
+    fn routed_to(&mut self, other: u8) -> Vec<RoutedMessage> {
+        let message =
+            |frame| if let Control::Routed(envelope) = frame { wire::decode(&envelope.payload) } else { None };
+        self.below.transport.sent_to(self.below.now, other).frames.into_iter().filter_map(message).collect()
+    }
+
     /// Whom routed messages have introduced to `other`.
     fn introduced_to(&mut self, other: u8) -> Vec<PeerId> {
-        let referrals = |frame| match frame {
-            Control::Routed(envelope) => match wire::decode(&envelope.payload) {
-                Some(RoutedMessage::Introduce { referrals, .. }) => referrals,
-                _ => Vec::new(),
-            },
+        let referrals = |message| match message {
+            RoutedMessage::Introduce { referrals, .. } => referrals,
             _ => Vec::new(),
         };
-        let frames = self.below.transport.sent_to(self.below.now, other).frames;
-        frames.into_iter().flat_map(referrals).map(|referral| referral.card.id()).collect()
+        self.routed_to(other).into_iter().flat_map(referrals).map(|referral| referral.card.id()).collect()
     }
 }
 
@@ -84,6 +86,39 @@ fn a_supernode_introduces_the_reporters_that_are_in_range_of_each_other() {
     assert!(peer.method.is_supernode(), "with no beacon, it claims the root");
     [(1, 100.0), (2, 110.0), (3, 150.0)].into_iter().for_each(|(from, x)| peer.receive(from, &report(from, x)));
     assert_eq!([1, 2, 3].map(|other| peer.introduced_to(other)), [vec![id(2)], vec![id(1)], vec![]]);
+}
+
+#[test]
+fn a_split_region_answers_a_question_and_a_report_then_takes_the_shortcut() {
+    let [own, beside, ..] = Region::WORLD.children();
+    let mut peer = Subject::linked_to(&[1, 2, 3]);
+    let parent = Some(Route::new());
+    peer.receive(
+        1,
+        &RoutedMessage::Appoint(Box::new(Appointment {
+            region: own,
+            epoch: 1,
+            parent,
+            children: Some([const { None }; 4]),
+        })),
+    );
+    let RoutedMessage::Report(report) = report(2, 110.0) else { unreachable!() };
+    let across = |scope, report| RoutedMessage::Tree {
+        scope,
+        direction: Direction::Across,
+        request: TreeRequest::Report(report),
+    };
+    peer.receive(3, &across(own, PositionReport::question(report.avatar.clone())));
+    assert!(matches!(peer.routed_to(3)[..], [RoutedMessage::Serving { region, primary: false }] if region == own));
+
+    let mut passes_on = |answer: Option<RoutedMessage>| {
+        answer.iter().for_each(|answer| peer.receive(3, answer));
+        peer.receive(2, &across(beside.children()[0], report.clone()));
+        [1, 3].map(|other| peer.routed_to(other).len())
+    };
+    assert_eq!(passes_on(None), [2, 0], "the parent gets the report and a question");
+    assert_eq!(passes_on(None), [1, 0]);
+    assert_eq!(passes_on(Some(RoutedMessage::Serving { region: beside, primary: false })), [0, 1]);
 }
 
 #[test]

@@ -12,15 +12,17 @@ use crate::{
         },
     },
     geometry::Region,
-    timing::CONFIRM_INTERVAL,
     wire::ReturnPath,
 };
+
+/// A request that has crossed this many links takes no more shortcuts, as outdated ones can form a loop.
+const MAX_HOPS_FOR_SHORTCUT: u8 = 24;
 
 impl TreeRequest {
     /// Whether it concerns any part of `region`.
     fn reaches(&self, cx: &Context, region: Region) -> bool {
         match self {
-            Self::Report(report) => report.reaches(cx, region),
+            Self::Report(report) => report.is_question() || report.reaches(cx, region),
             Self::Claim(_) => true,
         }
     }
@@ -38,32 +40,23 @@ impl Tree {
         if !report.reaches(cx, region) {
             return;
         }
-        let (now, caches_leaves) = (cx.now(), self.is_supernode());
-        let request =
-            |confirm| TreeRequest::Report(PositionReport { confirm: confirm && caches_leaves, ..report.clone() });
         let is_part = |part: Region| part != region && region.encloses(part) && report.reaches(cx, part);
-        if let Some(index) = self.known.iter().position(|leaf| leaf.region == region) {
-            let leaf = &mut self.known[index];
-            let confirm = now > leaf.confirmed_at + CONFIRM_INTERVAL;
-            if confirm {
-                leaf.asked_at.get_or_insert(now);
-            }
-            leaf.used_at = now;
-            let message =
-                RoutedMessage::Tree { scope: region, direction: Direction::Across, request: request(confirm) };
-            if !messenger.send(cx, leaf.route.clone(), message) {
-                self.known.remove(index);
-            }
-        } else if self.roles.get(&region).is_none_or(|role| role.load().is_none())
-            && self.known.iter().map(|leaf| leaf.region).chain(self.roles.keys().copied()).any(is_part)
-        {
-            region.children().into_iter().for_each(|child| self.spread(cx, messenger, child, report));
-        } else {
-            self.dispatch(cx, messenger, ReturnPath::default(), region, Direction::Across, request(true));
+        // Parts as small as this peer's own region fit into the shortcuts of those above it.
+        let own = self.roles.keys().next_back().or(self.home.as_ref().map(|(home, _)| home));
+        let has_parts = own.is_some_and(|own| own.depth() > region.depth()) || self.shortcuts.regions().any(is_part);
+        let is_whole = self.shortcuts.regions().any(|known| known == region)
+            || self.roles.get(&region).is_some_and(|role| role.load().is_some());
+        if has_parts && !is_whole {
+            return region.children().into_iter().for_each(|child| self.spread(cx, messenger, child, report));
         }
+        let is_leaf = self.roles.iter().any(|(_, role)| role.load().is_some());
+        let confirm = is_leaf && self.shortcuts.needs_answer(cx.now(), region);
+        let request = TreeRequest::Report(PositionReport { confirm, ..report.clone() });
+        self.dispatch(cx, messenger, ReturnPath::default(), region, Direction::Across, request);
     }
 
-    /// Passes a request down from this peer's smallest region that encloses `scope`. Without one, it goes up the tree.
+    /// Passes a request down from this peer's smallest region that encloses `scope`. Without one, it goes across
+    /// or up the tree.
     pub(crate) fn dispatch(
         &mut self,
         cx: &mut Context,
@@ -77,13 +70,45 @@ impl Tree {
         if let Some(region) = nearest {
             return self.descend(cx, messenger, &back, region, scope, &request);
         }
-        let parent = self.roles.iter().next().and_then(|(_, highest)| highest.parent.clone());
-        let (route, direction) = match (direction, parent, self.way_up) {
-            (Direction::Across, Some(parent), _) => (parent, Direction::Across),
+        let is_report = matches!(request, TreeRequest::Report(_));
+        let may_cut = direction == Direction::Across && is_report && back.hops < MAX_HOPS_FOR_SHORTCUT;
+        let shortcut = may_cut.then(|| self.shortcuts.take_route(cx.now(), scope)).flatten();
+        let climbs = shortcut.is_none() && matches!(&request, TreeRequest::Report(report) if !report.is_question());
+        let across = shortcut.or_else(|| match self.roles.iter().next() {
+            Some((_, highest)) => highest.parent.clone(),
+            None => Some(self.home.clone().filter(|_| back.hops <= MAX_HOPS_FOR_SHORTCUT && is_report)?.1),
+        });
+        let (route, direction) = match (direction, across, self.way_up) {
+            (Direction::Across, Some(route), _) => (route, Direction::Across),
             (Direction::Across | Direction::ToRoot, _, Some(next)) => (smallvec![next], Direction::ToRoot),
             _ => return,
         };
-        messenger.forward(cx, route, back, RoutedMessage::Tree { scope, direction, request });
+        if may_cut && let Some(scope) = self.neighbour_to_ask(cx, scope) {
+            let request = TreeRequest::Report(PositionReport::question(cx.own().referral(cx.now())));
+            messenger.send(cx, route.clone(), RoutedMessage::Tree { scope, direction, request });
+        }
+        if climbs && !back.route.is_empty() && !self.climbs.take(cx.now(), 1.0) {
+            return tracing::trace!("dropped a report on its way up");
+        }
+        if !messenger.forward(cx, route, back, RoutedMessage::Tree { scope, direction, request }) {
+            self.shortcuts.forget(scope);
+        }
+    }
+
+    /// A request's route has broken here. In a large world a report first climbs the tree from here, with no shortcuts.
+    pub(crate) fn detour(&self, back: &mut ReturnPath, request: &TreeRequest) -> Direction {
+        if !self.is_large || matches!(request, TreeRequest::Claim(_)) || back.hops >= MAX_HOPS_FOR_SHORTCUT {
+            return Direction::ToRoot;
+        }
+        back.hops = MAX_HOPS_FOR_SHORTCUT;
+        Direction::Across
+    }
+
+    /// The region around `scope` that borders on this peer's split one and is as large, if it lacks a fresh shortcut there.
+    fn neighbour_to_ask(&mut self, cx: &Context, scope: Region) -> Option<Region> {
+        let (&own, _) = self.roles.iter().next().filter(|(_, role)| role.load().is_none())?;
+        Some(scope.ancestor(own.depth()))
+            .filter(|&it| it.borders_on(own) && self.shortcuts.needs_question(cx.now(), it))
     }
 
     fn descend(
@@ -100,6 +125,10 @@ impl Tree {
             TreeRequest::Claim(claim) if region == scope => return self.handle_claim(cx, messenger, back, claim),
             TreeRequest::Report(report) if self.roles.get(&region).is_some_and(|role| role.load().is_some()) => {
                 return self.serve(cx, messenger, back, region, report);
+            }
+            TreeRequest::Report(report) if report.is_question() && region == scope => {
+                messenger.send(cx, back.route.clone(), RoutedMessage::Serving { region, primary: false });
+                return;
             }
             _ => {}
         }

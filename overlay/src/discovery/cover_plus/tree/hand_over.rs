@@ -23,7 +23,7 @@ use crate::{
 
 /// An unfit peer hands a role over once it has held it this long and, if it is saturated, has been so for this long.
 const MIN_TENURE: Duration = Duration::from_secs(3);
-/// A new root costs a packet on every link of the world, so a saturated root keeps its role up to this lag.
+/// A new root costs every peer of the world a packet or two, so a saturated root keeps its role up to this lag.
 const MAX_ROOT_LAG_MS: f64 = 150.0;
 /// A peer that fills in for a lost supernode waits this long before a hand-over, in case that supernode is still there.
 const CLAIM_WAIT: Duration = Duration::from_millis(150);
@@ -105,7 +105,7 @@ impl Tree {
         match role.kind {
             RoleKind::Leaf(registrations) => {
                 self.pass_registrations(cx, messenger, region, &registrations, &successor);
-                self.note_leaf(now, region, successor);
+                self.shortcuts.insert(now, region, successor);
             }
             RoleKind::Split(_) => {
                 for part in region.children() {
@@ -134,7 +134,7 @@ impl Tree {
             RoleKind::Split(Box::new(children.map(|appointed| appointed.and_then(child))))
         });
         let role = Role { parent: parent.as_ref().and_then(way), ..Role::new(now, epoch, kind) };
-        self.known.retain(|leaf| !leaf.region.encloses(region));
+        self.shortcuts.forget(region);
         // Hold it for a while, so that it does not bounce between peers that have other roles.
         self.roles.insert(region, Role { offer_at: now + MIN_TENURE, ..role });
         if let Some(place) = self.parent_role(region).and_then(|parent| parent.child(region)) {

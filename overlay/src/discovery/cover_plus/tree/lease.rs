@@ -14,7 +14,7 @@ use crate::{
         },
     },
     geometry::Region,
-    timing::{CONFIRM_TIMEOUT, LEASE, LEASE_RENEWAL},
+    timing::{LEASE, LEASE_RENEWAL},
     wire::{ReturnPath, Route},
 };
 
@@ -26,9 +26,6 @@ const ORPHAN_LIFETIME: Duration = Duration::from_secs(12);
 /// merging.
 const ADOPTION_WINDOW: Duration = Duration::from_secs(5);
 const MIN_SPLIT_AGE: Duration = Duration::from_secs(10);
-/// How long a known leaf is kept unconfirmed, and the longest route to one in use before it gets a duty link.
-const KNOWN_LIFETIME: Duration = Duration::from_secs(30);
-const KNOWN_HOPS: usize = 3;
 
 impl Tree {
     /// Call when the root changes. Takes or drops the root's role, and makes the root's children claim again at once.
@@ -49,12 +46,7 @@ impl Tree {
     #[inline(never)]
     pub(crate) fn tick(&mut self, cx: &mut Context, messenger: &mut Messenger, linking: &mut Linking) {
         let now = cx.now();
-        self.known.retain(|leaf| {
-            leaf.asked_at.map_or(now < leaf.confirmed_at + KNOWN_LIFETIME, |at| !cx.is_overdue(at + CONFIRM_TIMEOUT))
-        });
-        for leaf in self.known.iter_mut().filter(|leaf| now < leaf.used_at + CLAIM_RETRY) {
-            linking.keep_duty_link(cx, &mut leaf.route, KNOWN_HOPS);
-        }
+        self.shortcuts.tick(cx, linking);
         for region in self.roles.keys().copied().collect::<Vec<_>>() {
             let Some(role) = self.roles.get_mut(&region) else { continue };
             match &mut role.kind {
@@ -203,14 +195,14 @@ impl Tree {
             && let Some(role) = self.roles.get_mut(&region)
             && let RoleKind::Split(children) = std::mem::replace(&mut role.kind, RoleKind::Leaf(Vec::new()))
         {
-            self.known.retain(|leaf| !leaf.region.overlaps(region));
+            self.shortcuts.forget(region);
             self.dismiss(cx, messenger, region, *children, &Route::new());
         }
     }
 
     /// Many routes have probably broken. Every lease is renewed at once, and no child gets a second try.
     pub(crate) fn note_doubt(&mut self, now: Time) {
-        self.known.clear();
+        self.shortcuts.forget(Region::WORLD);
         for (_, role) in self.roles.iter_mut() {
             role.claim_at = now;
             if let RoleKind::Split(children) = &mut role.kind {
@@ -223,7 +215,7 @@ impl Tree {
     /// the world, its leases and registrations end too.
     #[inline(never)]
     pub(crate) fn note_link_closed(&mut self, now: Time, peer: PeerId, left: bool) {
-        self.known.retain(|leaf| leaf.route.first() != Some(&peer));
+        self.shortcuts.forget_link(peer);
         for (_, role) in self.roles.iter_mut() {
             if role.parent.take_if(|parent| parent.first() == Some(&peer)).is_some() {
                 role.claim_at = now;

@@ -1,4 +1,4 @@
-//! The supernodes' quad-tree, as one peer sees it: the regions that it serves, and the leaves that it knows of.
+//! The supernodes' quad-tree, as one peer sees it: the regions that it serves, and its shortcuts to others.
 //!
 //! All of it is soft state. Reports and lease claims repeat, and a missing region is recreated when one needs it.
 
@@ -6,20 +6,33 @@ mod dispatch;
 mod hand_over;
 mod leaf;
 mod lease;
+mod shortcuts;
 
-use self::leaf::Registration;
-use crate::{PeerId, RegionInsight, Time, World, geometry::Region, util::SmallMap, wire::Route};
+use self::{leaf::Registration, shortcuts::Shortcuts};
+use crate::{
+    PeerId, RegionInsight, Time, World,
+    geometry::Region,
+    util::{Bucket, SmallMap},
+    wire::Route,
+};
 
-/// The most regions that one peer serves, and the most leaves of others that it remembers.
+/// The most regions that one peer serves.
 const MAX_ROLES: usize = 96;
-const MAX_KNOWN: usize = 64;
+/// The reports a second that a peer passes up the tree or towards the root, and the burst. However many come from
+/// below, those above then have the upload for leases and shortcuts, without which still more would come.
+const CLIMB_RATE: f64 = 12.0;
+const CLIMB_BURST: f64 = 48.0;
 
-#[derive(Default)]
 pub(super) struct Tree {
     roles: SmallMap<Region, Role>,
-    known: Vec<KnownLeaf>,
+    shortcuts: Shortcuts,
     /// The link towards the root.
     way_up: Option<PeerId>,
+    /// Whether the root is far away, which shows that the world is large.
+    is_large: bool,
+    /// If so, the region that this peer's avatar reports in and the route to its supernode.
+    home: Option<(Region, Route)>,
+    climbs: Bucket,
 }
 
 /// One region that this peer serves.
@@ -52,15 +65,6 @@ struct Child {
     load: Option<u16>,
 }
 
-/// Another peer's leaf, which reports can be sent to without going through the tree.
-struct KnownLeaf {
-    region: Region,
-    route: Route,
-    confirmed_at: Time,
-    asked_at: Option<Time>,
-    used_at: Time,
-}
-
 impl Role {
     fn new(now: Time, epoch: u32, kind: RoleKind) -> Self {
         Self {
@@ -91,6 +95,17 @@ impl Role {
 }
 
 impl Tree {
+    pub(super) fn new() -> Self {
+        Self {
+            roles: SmallMap::default(),
+            shortcuts: Shortcuts::default(),
+            way_up: None,
+            is_large: false,
+            home: None,
+            climbs: Bucket::new(CLIMB_RATE, CLIMB_BURST),
+        }
+    }
+
     pub(super) fn is_supernode(&self) -> bool {
         !self.roles.is_empty()
     }
@@ -99,21 +114,19 @@ impl Tree {
         self.way_up = way_up;
     }
 
+    pub(super) fn set_home(&mut self, is_large: bool, home: Option<(Region, &Route)>) {
+        let home = home.filter(|(_, route)| is_large && !route.is_empty());
+        (self.is_large, self.home) = (is_large, home.map(|(region, route)| (region, route.clone())));
+    }
+
     /// The regions that this peer serves. `id` is its own.
     pub(super) fn describe(&self, world: &World, id: PeerId) -> impl Iterator<Item = RegionInsight> {
         self.roles.iter().map(move |(region, role)| region.insight(world, id, role.load().is_some()))
     }
 
-    /// Remembers who serves a leaf, and forgets the known leaves that overlap it.
-    pub(super) fn note_leaf(&mut self, now: Time, region: Region, route: Route) {
-        let used_at = self.known.iter().find(|leaf| leaf.region == region).map_or(Time::ZERO, |leaf| leaf.used_at);
-        self.known.retain(|leaf| !leaf.region.overlaps(region));
-        if self.known.len() == MAX_KNOWN {
-            self.known.remove(0);
-        }
-        if !route.is_empty() {
-            self.known.push(KnownLeaf { region, route, confirmed_at: now, asked_at: None, used_at });
-        }
+    /// The peer at the end of `route` says that it serves `region`.
+    pub(super) fn note_serving(&mut self, now: Time, region: Region, route: Route) {
+        self.shortcuts.insert(now, region, route);
     }
 
     /// The role for the parent region, if this peer serves that too.
@@ -125,7 +138,7 @@ impl Tree {
     fn take_on(&mut self, now: Time, region: Region) -> bool {
         let has_room = self.roles.len() < MAX_ROLES;
         if has_room {
-            self.known.retain(|leaf| !leaf.region.overlaps(region));
+            self.shortcuts.forget(region);
             self.roles.insert(region, Role::new(now, 0, RoleKind::Leaf(Vec::new())));
         }
         has_room
