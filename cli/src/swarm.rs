@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use anyhow::bail;
 use nearmesh_overlay::{JoinError, Settings, World};
-use nearmesh_swarm::{Report, Stage, Swarm};
+use nearmesh_swarm::{Driver, Report, Stage, Swarm};
 use tracing::warn;
 
 use crate::{
@@ -30,6 +30,9 @@ pub(crate) struct Args {
     /// How the swarm's peers reach each other. With everyone else they use WebRTC
     #[arg(long, value_enum, default_value_t = TransportKind::Webrtc)]
     transport: TransportKind,
+    /// What carries their WebRTC links
+    #[arg(long, value_enum, default_value_t = DriverKind::Lean)]
+    driver: DriverKind,
     #[command(flatten)]
     workload: WorkloadFlags,
     #[command(flatten)]
@@ -38,9 +41,17 @@ pub(crate) struct Args {
     output: OutputFlags,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum DriverKind {
+    /// One socket for each peer. In a world with STUN or TURN servers it gives way to the other
+    Lean,
+    /// The nearmesh crate's, as an application has it
+    Crate,
+}
+
 #[tokio::main]
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let Args { server, world, token, transport, workload, peer, output } = args;
+    let Args { server, world, token, transport, driver, workload, peer, output } = args;
     output.check(workload.movement.as_deref())?;
     let recording = workload.recording()?;
     let swarm = Swarm {
@@ -48,6 +59,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         peer: Settings { world, token, ..peer.settings() },
         update_cost: peer.update_cost,
         hybrid: transport == TransportKind::Hybrid,
+        driver: match driver {
+            DriverKind::Lean => Driver::Lean,
+            DriverKind::Crate => Driver::Crate,
+        },
         chatter: workload.chatter,
         scoring: output.scoring(),
     };

@@ -1,4 +1,5 @@
 //! The loop that runs the overlay, on either platform.
+#![cfg_attr(target_arch = "wasm32", allow(unreachable_pub, reason = "only a native `LinkStack` needs these"))]
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,8 +21,9 @@ const BUSY_DRAIN: Duration = Duration::from_millis(1);
 const BUSY_LAG: Duration = Duration::from_millis(8);
 
 /// A link takes no more packets above the first of these many unsent bytes, until it is back at the second.
-pub(crate) const CONGESTED: usize = 256 * 1024;
-pub(crate) const RELIEVED: usize = 64 * 1024;
+pub const CONGESTED: usize = 256 * 1024;
+/// See [`CONGESTED`].
+pub const RELIEVED: usize = 64 * 1024;
 
 /// Runs a peer until it has left. `_running` is dropped when its last packets are out.
 pub(crate) async fn run(
@@ -162,7 +164,9 @@ impl Drop for Driver {
 
 /// Which end of a link a peer is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum HandshakeRole {
+pub enum HandshakeRole {
+    /// The one that dials.
     Offerer,
+    /// The one that is dialled.
     Answerer,
 }

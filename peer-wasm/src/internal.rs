@@ -8,7 +8,7 @@ pub use nearmesh_overlay::{Budgets, Settings};
 #[cfg(target_arch = "wasm32")]
 pub use crate::browser::Host;
 #[cfg(not(target_arch = "wasm32"))]
-pub use crate::native::Hub;
+pub use crate::native::{Hub, ice, mdns, stack};
 use crate::{
     Data, DataKind, Event, JoinError, Options, Outcome, Peer, driver, platform, renewal::Renewals, shared::Shared,
 };
@@ -29,6 +29,9 @@ pub struct Hooks {
     /// Peers that share a hub link through memory.
     #[cfg(not(target_arch = "wasm32"))]
     pub hub: Option<Hub>,
+    /// Carries the peer's links in place of `webrtc`, as far as it can.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub stack: Option<Box<dyn stack::LinkStack>>,
     /// What the peer runs in, if not a page.
     #[cfg(target_arch = "wasm32")]
     pub host: Option<Host>,

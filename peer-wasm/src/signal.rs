@@ -2,19 +2,21 @@
 //!
 //! Of a session description only the five values that differ between connections travel. That is a third of the
 //! bytes, and a stranger cannot put media sections before the WebRTC stack.
+#![cfg_attr(target_arch = "wasm32", allow(unreachable_pub, reason = "only a native `LinkStack` needs these"))]
 
 use std::{fmt, time::Duration};
 
 use nearmesh_overlay::{LinkId, Time, limits::MAX_SIGNAL};
 
 /// The most signals that one link takes from its other end.
-pub(crate) const MAX_SIGNALS: usize = 32;
+pub const MAX_SIGNALS: usize = 32;
 /// How long a description waits for a first candidate, and a candidate for more. Each batch costs a signature.
 const DESCRIPTION_WAIT: Duration = Duration::from_millis(60);
 const CANDIDATE_WAIT: Duration = Duration::from_millis(3);
 
+/// One step of opening a link.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum WebRtcSignal {
+pub enum WebRtcSignal {
     /// An offer or an answer: DTLS role, ICE name and password, hash function and fingerprint.
     Description([String; 5]),
     /// An ICE candidate, without its `candidate:` prefix.

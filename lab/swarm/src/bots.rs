@@ -10,6 +10,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tokio::{sync::watch, task::JoinSet, time};
 
+use crate::Driver;
+
 const NAMES: [&str; 32] = [
     "Alder", "Birch", "Cedar", "Clover", "Dune", "Ember", "Fern", "Flint", "Gorse", "Hazel", "Heath", "Iris",
     "Juniper", "Kelp", "Larch", "Linden", "Maple", "Moss", "Nettle", "Olive", "Pebble", "Poppy", "Quince", "Reed",
@@ -56,7 +58,8 @@ async fn walk(
     }
     let state = serde_json::json!({ "name": name(number) });
     let options = Options::new().world(&stroll.world.name).position(stroll.position()).state(state);
-    let (peer, joined) = internal::start(&server, options, Hooks { on_event: Some(Box::new(drop)), hub: None })?;
+    let hooks = Hooks { on_event: Some(Box::new(drop)), hub: None, stack: Driver::Lean.stack() };
+    let (peer, joined) = internal::start(&server, options, hooks)?;
     let life = async {
         joined.await?;
         let mut steps = time::interval(STEP_PERIOD);

@@ -2,19 +2,23 @@
 
 mod bots;
 mod chatting;
+mod lean;
 mod machine;
 mod member;
 mod runner;
 
 use std::{ops::ControlFlow, time::Duration};
 
-use nearmesh::{JoinError, MoveError, World, internal};
+use nearmesh::{
+    JoinError, MoveError, World,
+    internal::{self, stack::LinkStack},
+};
 use nearmesh_figures::Iteration;
 use nearmesh_overlay::{Settings, Time};
 use nearmesh_sim::{Chatter, Outcome, Plan, Scoring, TraceSink};
 
 pub use self::{bots::bots, machine::Machine};
-use crate::runner::Runner;
+use crate::{lean::LeanStack, runner::Runner};
 
 /// A run on real peers, in real time.
 #[derive(Debug, Clone, Default)]
@@ -27,10 +31,28 @@ pub struct Swarm {
     pub update_cost: Duration,
     /// Whether its peers link to each other through memory, and use WebRTC only with everyone else.
     pub hybrid: bool,
+    /// What carries its WebRTC links.
+    pub driver: Driver,
     /// What its avatars broadcast, always unreliably.
     pub chatter: Option<Chatter>,
     /// How the figures are scored.
     pub scoring: Scoring,
+}
+
+/// A WebRTC stack. Peers on either link to each other, and to browsers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Driver {
+    /// One socket and one task for each peer. It leaves a link that needs STUN, TURN or IPv6 to the other, and says so.
+    #[default]
+    Lean,
+    /// That of the `nearmesh` crate, as an application has it.
+    Crate,
+}
+
+impl Driver {
+    fn stack(self) -> Option<Box<dyn LinkStack>> {
+        (self == Self::Lean).then(|| Box::new(LeanStack::default()) as _)
+    }
 }
 
 /// How far a run has come.
@@ -98,9 +120,9 @@ impl Swarm {
         trace: Option<TraceSink>,
         watch: impl FnMut(Stage) -> ControlFlow<()> + Send + 'static,
     ) -> Report {
-        if !self.hybrid {
-            machine::make_room_for_links(plan.scripts.len(), self.peer.budgets.max_links);
-        }
+        let has_link_sockets = self.driver == Driver::Crate && !self.hybrid;
+        let sockets_each = if has_link_sockets { self.peer.budgets.max_links } else { 0 };
+        machine::make_room_for_sockets(plan.scripts.len(), sockets_each);
         // On a thread of its own, so that saturated peers delay neither the moves nor the measuring.
         let run_plan = move || Runner::new(self, world, plan, trace).run(watch);
         tokio::task::spawn_blocking(run_plan).await.expect("the runner does not panic")

@@ -82,9 +82,9 @@ async fn probe(lags: Arc<Mutex<Samples>>) {
     }
 }
 
-/// Raises the limit on descriptors, whose usual soft value of 1024 is spent by fifty peers.
-pub(crate) fn make_room_for_links(peers: usize, max_links: u32) {
-    let needed = peers as u64 * (u64::from(max_links).min(peers as u64) + 2);
+/// Raises the limit on descriptors, whose usual soft value of 1024 is spent by fifty peers with a socket a link.
+pub(crate) fn make_room_for_sockets(peers: usize, link_sockets_each: u32) {
+    let needed = peers as u64 * (u64::from(link_sockets_each).min(peers as u64) + 2);
     match rlimit::increase_nofile_limit(u64::MAX) {
         Ok(limit) if limit >= needed => {}
         Ok(limit) => warn!("{peers} peers may need {needed} file descriptors, and `ulimit -Hn` allows {limit}"),

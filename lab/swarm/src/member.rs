@@ -74,7 +74,7 @@ pub(crate) fn start(
         _ => {}
     };
     let settings = Settings { position: Some(place.position), aoi: place.aoi, ..swarm.peer.clone() };
-    let hooks = Hooks { on_event: Some(Box::new(on_event)), hub };
+    let hooks = Hooks { on_event: Some(Box::new(on_event)), hub, stack: swarm.driver.stack() };
     let (peer, joined) = internal::start(&swarm.server, internal::options(settings), hooks)?;
     let journal = journal.clone();
     tokio::spawn(async move { journal.add(number, Observation::Joined(joined.await)) });

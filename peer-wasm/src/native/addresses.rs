@@ -23,7 +23,7 @@ const REMOTE_V6: Ipv6Addr = Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1);
 static CACHE: Mutex<(Time, Vec<SocketAddr>)> = Mutex::new((Time::ZERO, Vec::new()));
 
 /// The machine's most useful addresses, or loopback on one that is offline.
-pub(super) fn local_addresses() -> Vec<SocketAddr> {
+pub fn local_addresses() -> Vec<SocketAddr> {
     let (stale_at, addresses) = &mut *lock(&CACHE);
     if now() >= *stale_at {
         let all = ifaces().unwrap_or_default().into_iter().filter_map(|interface| Some(interface.addr?.ip()));

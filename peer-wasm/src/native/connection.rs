@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use bytes::{Bytes, BytesMut};
 use futures::{FutureExt, Stream, StreamExt, stream};
 use nearmesh_overlay::{Channel, IceServer, LinkId};
-use rtc::ice::{mdns::MulticastDnsMode, rand::generate_pwd};
+use rtc::{ice::mdns::MulticastDnsMode, peer_connection::transport::RTCDtlsRole};
 use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 use webrtc::{
     data_channel::{DataChannel, DataChannelEvent, RTCDataChannelInit},
@@ -19,9 +19,10 @@ use webrtc::{
 
 use super::{
     addresses::local_addresses,
-    mdns, now,
-    pause::{MAX_PAUSED_UNACKED, PAUSED_CHECK_BYTES, SLOW_HANDSHAKE, TimerPause},
+    ice::{CHECK_INTERVAL, CONSENT_INTERVAL, CONSENT_LIFETIME, MAX_CHECKS, REFLEXIVE_WAIT, RELAY_WAIT},
+    mdns,
     runtime::LinkRuntime,
+    stack::{LINGER, channel_for},
 };
 use crate::{
     driver::{CONGESTED, HandshakeRole, RELIEVED},
@@ -29,24 +30,11 @@ use crate::{
     signal::{self, MAX_SIGNALS, WebRtcSignal},
 };
 
-/// The default of 200 ms between ICE checks makes a link take twice that to open, however near its other end.
-const CHECK_INTERVAL: Duration = Duration::from_millis(40);
-const MAX_CHECKS: u16 = 250;
-/// How long the offerer waits for a better path before it takes a reflexive or a relayed one.
-const REFLEXIVE_WAIT: Duration = Duration::from_millis(80);
-const RELAY_WAIT: Duration = Duration::from_millis(600);
-/// The overlay's heartbeats find a dead link, so ICE need only refresh consent.
-const KEEP_ALIVE: Duration = Duration::from_secs(20);
-const ICE_TIMEOUT: Duration = Duration::from_secs(60);
 /// `webrtc` refreshes a TURN allocation at half its lifetime, which leaves no time to repeat a refresh that fails.
 const TURN_REFRESH_PERIOD: Duration = Duration::from_secs(60);
 /// Unacknowledged bytes are checked each time this many more are sent, and periodically while the link is congested.
 const UNACKED_CHECK_BYTES: usize = 16 * 1024;
 const UNACKED_CHECK_PERIOD: Duration = Duration::from_millis(50);
-/// How many such periods a closing link gets for its last packets.
-const LINGER_PERIODS: u32 = 10;
-/// An empty reliable message, which only makes the other end restart its timers.
-const END_PAUSE: Vec<u8> = Vec::new();
 
 pub(super) enum LinkCommand {
     Signal(Box<WebRtcSignal>),
@@ -61,9 +49,8 @@ pub(super) async fn run(
     ice_servers: Vec<IceServer>,
     commands: mpsc::Receiver<LinkCommand>,
 ) -> Result<()> {
-    let (runtime, pause) = (LinkRuntime::new(&ice_servers), TimerPause::new(&ice_servers));
     let handler = EventForwarder { shared: shared.clone(), link };
-    let connection = Box::pin(build(handler, runtime.clone(), pause.local_ufrag(), ice_servers)).await?;
+    let connection = Box::pin(build(handler, ice_servers)).await?;
     let result = async {
         let unreliable = RTCDataChannelInit { ordered: false, max_retransmits: Some(0), ..negotiated(0) };
         let unreliable = connection.create_data_channel("", Some(unreliable)).await?;
@@ -75,8 +62,8 @@ pub(super) async fn run(
             role,
             rtc,
             channels,
-            runtime,
-            pause,
+            is_open: false,
+            has_received: false,
             signals: 0,
             has_remote_description: false,
             unchecked_bytes: 0,
@@ -94,23 +81,20 @@ fn negotiated(stream: u16) -> RTCDataChannelInit {
     RTCDataChannelInit { negotiated: Some(stream), ..Default::default() }
 }
 
-async fn build(
-    handler: EventForwarder,
-    runtime: LinkRuntime,
-    ufrag: String,
-    servers: Vec<IceServer>,
-) -> Result<impl PeerConnection> {
+async fn build(handler: EventForwarder, servers: Vec<IceServer>) -> Result<impl PeerConnection> {
+    let runtime = LinkRuntime::new(&servers);
     let servers =
         servers.into_iter().map(|IceServer { urls, username, credential }| RTCIceServer { urls, username, credential });
     let settings = SettingEngineBuilder::new()
-        .with_ice_credentials(ufrag, generate_pwd())
+        // The DTLS server is the first to finish SCTP's handshake, so its channels are set up before data can come.
+        .with_answering_dtls_role(RTCDtlsRole::Server)
         // Its own mDNS fails without a multicast route, so the `mdns` module resolves browsers' names.
         .with_multicast_dns_mode(MulticastDnsMode::Disabled)
         .with_ice_connection_attempts(Some(CHECK_INTERVAL), Some(MAX_CHECKS))
         .with_srflx_acceptance_min_wait(Some(REFLEXIVE_WAIT))
         .with_prflx_acceptance_min_wait(Some(REFLEXIVE_WAIT))
         .with_relay_acceptance_min_wait(Some(RELAY_WAIT))
-        .with_ice_timeouts(Some(ICE_TIMEOUT), Some(ICE_TIMEOUT), Some(KEEP_ALIVE))
+        .with_ice_timeouts(Some(CONSENT_LIFETIME / 2), Some(CONSENT_LIFETIME / 2), Some(CONSENT_INTERVAL))
         .with_turn_allocation_refresh_interval_cap(TURN_REFRESH_PERIOD)
         .with_include_loopback_candidate(true);
     PeerConnectionBuilder::new()
@@ -150,8 +134,8 @@ struct RtcLink<'a> {
     rtc: &'a dyn PeerConnection,
     /// The unreliable channel, then the reliable one.
     channels: [Arc<dyn DataChannel>; 2],
-    runtime: LinkRuntime,
-    pause: TimerPause,
+    is_open: bool,
+    has_received: bool,
     signals: usize,
     has_remote_description: bool,
     /// Sent since the unacknowledged bytes were last checked.
@@ -165,9 +149,8 @@ impl RtcLink<'_> {
             self.set_local_description(self.rtc.create_offer(None).await?).await?;
         }
         let [unreliable, reliable] = self.channels.clone();
-        let mut events = stream::select(events(Channel::Unreliable, unreliable), events(Channel::Reliable, reliable));
+        let mut events = stream::select(events(unreliable), events(reliable));
         let mut lookups = JoinSet::new();
-        let began = now();
         let mut recheck = Box::pin(sleep(Duration::ZERO));
         loop {
             tokio::select! {
@@ -175,7 +158,7 @@ impl RtcLink<'_> {
                 command = commands.recv() => match command {
                     Some(LinkCommand::Send(channel, bytes)) => {
                         self.send(channel, bytes).await?;
-                        self.check_unacked().await?;
+                        self.check_unacked().await;
                     }
                     Some(LinkCommand::Signal(signal)) => self.handle_signal(*signal, &mut lookups).boxed().await?,
                     None => break,
@@ -190,17 +173,21 @@ impl RtcLink<'_> {
                 Some(Ok(Some(candidate))) = lookups.join_next(), if !lookups.is_empty() => self.add_candidate(candidate).await,
                 event = events.next() => match event {
                     // Both channels open with the SCTP association.
-                    Some((_, DataChannelEvent::OnOpen)) if !self.runtime.clock().is_open() => {
+                    Some(DataChannelEvent::OnOpen) if !self.is_open => {
                         lookups.abort_all();
-                        self.handle_open(now() - began).boxed().await?;
+                        self.is_open = true;
+                        self.shared.handle(DriverInput::LinkOpen(self.link));
                     }
-                    Some((channel, DataChannelEvent::OnMessage(message))) => self.receive(channel, &message.data),
-                    Some((_, DataChannelEvent::OnClose)) | None => return Err(Error::ErrDataChannelClosed),
+                    Some(DataChannelEvent::OnMessage(message)) => {
+                        self.has_received = true;
+                        self.shared.handle(DriverInput::Packet(self.link, &message.data));
+                    }
+                    Some(DataChannelEvent::OnClose) | None => return Err(Error::ErrDataChannelClosed),
                     Some(_) => {}
                 },
             }
         }
-        for _ in 0..LINGER_PERIODS {
+        for _ in 0..LINGER.as_millis() / UNACKED_CHECK_PERIOD.as_millis() {
             if self.unacked_bytes().await == 0 {
                 break;
             }
@@ -209,60 +196,23 @@ impl RtcLink<'_> {
         Ok(())
     }
 
-    async fn handle_open(&mut self, took: Duration) -> Result<()> {
-        self.runtime.clock().handle_open();
-        if self.pause.is_allowed() {
-            self.runtime.clock().stop(now());
-            if took >= SLOW_HANDSHAKE {
-                self.send(Channel::Reliable, END_PAUSE).await?;
-            }
-        }
-        self.shared.handle(DriverInput::LinkOpen(self.link));
-        Ok(())
-    }
-
-    /// Ends the pause, or reports congestion, if too much is unacknowledged. The check takes `webrtc`'s lock, so it is
-    /// not made for every packet.
-    async fn check_unacked(&mut self) -> Result<()> {
-        let due_after = if self.pause.is_allowed() { PAUSED_CHECK_BYTES } else { UNACKED_CHECK_BYTES };
-        if self.is_congested || self.unchecked_bytes < due_after {
-            return Ok(());
+    /// Reports congestion if too much is unacknowledged. The check takes `webrtc`'s lock, so it is not made for every
+    /// packet.
+    async fn check_unacked(&mut self) {
+        if self.is_congested || self.unchecked_bytes < UNACKED_CHECK_BYTES {
+            return;
         }
         self.unchecked_bytes = 0;
-        let unacked = self.unacked_bytes().await;
-        if self.pause.is_allowed() && unacked > MAX_PAUSED_UNACKED {
-            self.send(Channel::Reliable, END_PAUSE).await?;
-        }
-        if unacked > CONGESTED {
+        if self.unacked_bytes().await > CONGESTED {
             self.is_congested = true;
             self.shared.handle(DriverInput::Congestion(self.link, true));
         }
-        Ok(())
     }
 
     async fn send(&mut self, channel: Channel, bytes: Vec<u8>) -> Result<()> {
-        if channel == Channel::Reliable {
-            self.runtime.clock().handle_reliable_send();
-            self.end_pause();
-        }
+        let is_reliable = channel_for(channel, self.has_received) == Channel::Reliable;
         self.unchecked_bytes += bytes.len();
-        self.channels[usize::from(channel == Channel::Reliable)].send(BytesMut::from(Bytes::from(bytes))).await
-    }
-
-    fn receive(&mut self, channel: Channel, bytes: &[u8]) {
-        if channel == Channel::Reliable {
-            self.end_pause();
-        }
-        if bytes != END_PAUSE {
-            self.shared.handle(DriverInput::Packet(self.link, bytes));
-        }
-    }
-
-    fn end_pause(&mut self) {
-        if self.pause.is_allowed() {
-            self.pause.end();
-            self.runtime.restart_clock();
-        }
+        self.channels[usize::from(is_reliable)].send(BytesMut::from(Bytes::from(bytes))).await
     }
 
     async fn handle_signal(&mut self, signal: WebRtcSignal, lookups: &mut JoinSet<Option<String>>) -> Result<()> {
@@ -271,8 +221,6 @@ impl RtcLink<'_> {
             _ if self.signals > MAX_SIGNALS => {}
             WebRtcSignal::Description(values) if !self.has_remote_description => {
                 self.has_remote_description = true;
-                let [_, ufrag, ..] = &values;
-                self.pause.handle_remote_ufrag(ufrag);
                 let sdp = signal::sdp(&values);
                 if self.role == HandshakeRole::Offerer {
                     return self.rtc.set_remote_description(RTCSessionDescription::answer(sdp)?).await;
@@ -313,6 +261,6 @@ impl RtcLink<'_> {
     }
 }
 
-fn events(kind: Channel, channel: Arc<dyn DataChannel>) -> impl Stream<Item = (Channel, DataChannelEvent)> + Unpin {
-    Box::pin(stream::unfold(channel, move |channel| async move { Some(((kind, channel.poll().await?), channel)) }))
+fn events(channel: Arc<dyn DataChannel>) -> impl Stream<Item = DataChannelEvent> + Unpin {
+    Box::pin(stream::unfold(channel, |channel| async move { Some((channel.poll().await?, channel)) }))
 }

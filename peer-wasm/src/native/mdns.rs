@@ -15,16 +15,17 @@ use rtc::{
 use tokio::{net::UdpSocket, time::timeout};
 
 /// Each lookup holds a socket. A browser offers one name for IPv4 and one for IPv6.
-pub(super) const MAX_LOOKUPS: usize = 4;
+pub const MAX_LOOKUPS: usize = 4;
 const ATTEMPTS: u32 = 3;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(super) fn name_in(candidate: &str) -> Option<&str> {
+/// The `.local` name that a candidate has in place of an address, if any.
+pub fn name_in(candidate: &str) -> Option<&str> {
     candidate.split(' ').nth(4).filter(|address| address.ends_with(".local"))
 }
 
 /// The candidate with an address in place of its name.
-pub(super) async fn resolve(candidate: String) -> Option<String> {
+pub async fn resolve(candidate: String) -> Option<String> {
     let name = name_in(&candidate)?;
     let socket = UdpSocket::from_std(MulticastSocket::new().into_std().ok()?).ok()?;
     for _ in 0..ATTEMPTS {

@@ -2,15 +2,15 @@
 
 mod addresses;
 mod alarm;
-mod clock;
 mod connection;
 mod dns;
 mod hub;
+pub mod ice;
 mod links;
-mod mdns;
-mod pause;
+pub mod mdns;
 mod runtime;
 mod socket;
+pub mod stack;
 mod tls;
 mod turn;
 mod udp;

@@ -68,7 +68,7 @@ async fn peers_on_a_hub_link_with_each_other_and_with_outsiders() {
     let (loader, hub) = (loader().await, Hub::default());
     let mut peers = vec![nearmesh::join(&loader.url(), at(5.0)).await.unwrap()];
     for x in [6.0, 7.0] {
-        let hooks = Hooks { hub: Some(hub.clone()), on_event: None };
+        let hooks = Hooks { hub: Some(hub.clone()), ..Hooks::default() };
         let (peer, joined) = internal::start(&loader.url(), at(x), hooks).unwrap();
         joined.await.unwrap();
         peers.push(peer);
