@@ -1,21 +1,24 @@
 //! Whether a channel is really unreliable shows only under loss, or in the log of the WebRTC stack.
 
-use std::sync::Mutex;
+use std::{
+    sync::Mutex,
+    thread::{self, ThreadId},
+};
 
 use log::{LevelFilter, Log, Metadata, Record};
 
 use super::*;
 
-struct StreamLog(Mutex<Vec<String>>);
+struct StreamLog(Mutex<Vec<(ThreadId, String)>>);
 
 impl Log for StreamLog {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        ["rtc_sctp::association::stream", "rtc::peer_connection::handler"].contains(&metadata.target())
+        ["rtc_sctp::association::stream", "rtc::peer_connection::handler::sctp"].contains(&metadata.target())
     }
 
     fn log(&self, record: &Record) {
         if self.enabled(record.metadata()) {
-            self.0.lock().unwrap().push(record.args().to_string());
+            self.0.lock().unwrap().push((thread::current().id(), record.args().to_string()));
         }
     }
 
@@ -37,7 +40,12 @@ async fn the_unreliable_channel_is_so_at_both_ends_of_every_link() {
         peers.push(newcomer);
     }
     log::set_max_level(LevelFilter::Off);
-    let lines_with = |text| LOG.0.lock().unwrap().iter().filter(|line| line.contains(text)).count();
-    assert_eq!(lines_with("already exists a stream"), 0);
-    assert!(lines_with("ordered=false type=Rexmit") >= 6 * 5);
+    let lines = LOG.0.lock().unwrap();
+    // On its thread, the line after a channel's opening says that the stream was set up, unless that failed.
+    let next_lines = lines.iter().enumerate().filter(|(_, (_, line))| line.ends_with("for stream id 0")).filter_map(
+        |(index, (thread, _))| lines[index + 1..].iter().find(|(other, _)| other == thread).map(|(_, line)| line),
+    );
+    let next_lines: Vec<_> = next_lines.collect();
+    assert!(next_lines.len() >= 6 * 5);
+    assert!(next_lines.iter().all(|line| line.contains("ordered=false type=Rexmit")), "{next_lines:#?}");
 }

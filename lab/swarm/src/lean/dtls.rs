@@ -35,7 +35,10 @@ pub(super) struct Identity {
 impl Identity {
     pub(super) fn generate() -> Result<Self> {
         let provider = default_provider().map_err(|error| Error::Crypto(error.to_string()))?;
-        Ok(Self { certificate: Certificate::generate_self_signed(["nearmesh".into()], provider.crypto())?, provider })
+        let algorithm = &rcgen::PKCS_ECDSA_P256_SHA256;
+        let certificate =
+            Certificate::generate_self_signed_with_alg(["nearmesh".into()], algorithm, provider.crypto())?;
+        Ok(Self { provider, certificate })
     }
 
     pub(super) fn fingerprint(&self) -> Result<String> {

@@ -21,7 +21,7 @@ use nearmesh::{
 };
 use rtc::shared::error::Result;
 use tokio::task::JoinSet;
-use tracing::{debug, warn};
+use tracing::warn;
 
 use self::{dtls::Identity, socket::SharedSocket};
 
@@ -75,7 +75,8 @@ impl LinkStack for LeanStack {
         if addresses.is_empty() {
             return give_way("this machine has no IPv4 address");
         }
-        self.open_at(&addresses, peer, role, reporter).inspect_err(|error| debug!(%peer, %error, "no lean link")).ok()
+        let opened = self.open_at(&addresses, peer, role, reporter);
+        opened.map_or_else(|error| give_way(&format!("the lean driver failed ({error})")), Some)
     }
 
     fn closed(&mut self) -> BoxFuture<'_, ()> {
