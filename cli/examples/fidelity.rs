@@ -17,7 +17,7 @@ use glam::{DMat3, DVec3};
 use nearmesh_loader::Loader;
 use nearmesh_overlay::{Budgets, Method, Settings, World};
 use nearmesh_sim::{Config, Cpu, Network, Pattern, Workload};
-use nearmesh_swarm::{Report, Swarm};
+use nearmesh_swarm::{Driver, Report, Swarm};
 use tokio::time::sleep;
 
 #[global_allocator]
@@ -50,7 +50,9 @@ async fn serve(world: &World) -> anyhow::Result<Loader> {
 
 async fn run_real(world: &World, workload: Workload, budgets: Budgets) -> anyhow::Result<Report> {
     let loader = serve(world).await?;
-    let swarm = Swarm { server: loader.url(), peer: Settings { budgets, ..Settings::default() }, ..Swarm::default() };
+    let peer = Settings { budgets, ..Settings::default() };
+    // The simulator stands for an application's peers.
+    let swarm = Swarm { server: loader.url(), peer, driver: Driver::Crate, ..Swarm::default() };
     let mut report = swarm.run(world.clone(), workload.plan(world), None, |_| ControlFlow::Continue(())).await;
     loader.shutdown().await;
     report.failure.take().map_or(Ok(report), |failure| Err(failure.into()))

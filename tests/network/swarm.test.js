@@ -10,16 +10,17 @@ const NOTICE = /links use the nearmesh crate's driver/g;
 const PEERS = 5;
 const standing = Array.from({ length: PEERS }, (_, x) => ({ x, y: 5 }));
 
-for (const [driver, sockets] of [
-  ["lean", PEERS],
-  ["crate", PEERS * (PEERS - 1)],
+// Two lean peers that dial each other at once each take a second socket.
+for (const [driver, fewest, most] of [
+  ["lean", PEERS, 2 * PEERS],
+  ["crate", PEERS * (PEERS - 1), PEERS * (PEERS - 1)],
 ]) {
-  test(`a full mesh of ${PEERS} on the driver ${driver} holds ${sockets} UDP sockets`, async (t) => {
+  test(`a full mesh of ${PEERS} on the ${driver} driver holds at most ${most} UDP sockets`, async (t) => {
     const loader = await startLoader(t);
     const swarm = await startSwarm(t, loader, ["--driver", driver], { standing });
     await until("all are linked on that many", async () => {
-      const { links } = await loader.summary();
-      return links?.mean === PEERS - 1 && (await udpPorts(swarm)).length === sockets;
+      const [{ links }, ports] = await Promise.all([loader.summary(), udpPorts(swarm)]);
+      return links?.mean === PEERS - 1 && ports.length >= fewest && ports.length <= most;
     });
     assert.doesNotMatch(swarm.stderr, NOTICE);
   });

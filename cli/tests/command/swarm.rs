@@ -14,9 +14,10 @@ fn serve(desk: &Desk, arguments: &str) -> (Running, String) {
 fn a_swarm_sees_itself_over_either_transport_and_ignores_the_bots() {
     let desk = Desk::new();
     let (loader, url) = serve(&desk, "--bots 2");
-    for transport in ["webrtc", "hybrid"] {
+    for (transport, driver) in [("webrtc", "lean"), ("webrtc", "crate"), ("hybrid", "lean")] {
         let workload = "--peers 6 --iterations 10 --period 300ms --grace 2 --chatter 5@200";
-        let summary = desk.summary(&format!("swarm --server {url} {workload} --transport {transport} --trace t.jsonl"));
+        let links = format!("--transport {transport} --driver {driver}");
+        let summary = desk.summary(&format!("swarm --server {url} {workload} {links} --trace t.jsonl"));
         assert_eq!((&summary["transport"], number(&summary["peers"])), (&transport.into(), 6.0));
         assert!(number(&summary["awareness"]) > 0.9, "{summary}");
         assert!(number(&summary["chatter"]["delivered"]) > 0.9, "{summary}");

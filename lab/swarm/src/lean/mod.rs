@@ -12,7 +12,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::{net::IpAddr, sync::Once};
+use std::{
+    net::IpAddr,
+    sync::{Arc, Once, Weak},
+};
 
 use futures::future::BoxFuture;
 use nearmesh::{
@@ -30,7 +33,7 @@ use self::{dtls::Identity, socket::SharedSocket};
 pub(crate) struct LeanStack {
     identity: Option<Identity>,
     /// Usually one. DTLS is told apart only by address, so a second link to the same peer needs a second socket.
-    sockets: Vec<SharedSocket>,
+    sockets: Vec<Weak<SharedSocket>>,
     tasks: JoinSet<()>,
 }
 
@@ -46,16 +49,20 @@ impl LeanStack {
             Some(identity) => identity,
             None => self.identity.insert(Identity::generate()?),
         };
-        while self.tasks.try_join_next().is_some() {}
-        self.sockets.retain(SharedSocket::is_running);
-        if let Some(vacancy) = self.sockets.iter().find_map(|socket| socket.vacancy(peer)) {
-            return vacancy.open(identity, addresses, role, reporter);
+        while let Some(ended) = self.tasks.try_join_next() {
+            // Nobody serves the socket of a task that has panicked.
+            self.sockets.retain(|socket| ended.is_ok() && socket.strong_count() > 0);
         }
-        let socket = SharedSocket::bind()?;
+        for socket in self.sockets.iter().filter_map(Weak::upgrade) {
+            if let Some(vacancy) = socket.vacancy(peer) {
+                return vacancy.open(identity, addresses, role, reporter);
+            }
+        }
+        let socket = Arc::new(SharedSocket::bind()?);
         let link =
             socket.vacancy(peer).expect("a new socket has no links").open(identity, addresses, role, reporter)?;
-        self.tasks.spawn(socket.clone().run());
-        self.sockets.push(socket);
+        self.sockets.push(Arc::downgrade(&socket));
+        self.tasks.spawn(socket.run());
         Ok(link)
     }
 }

@@ -32,10 +32,7 @@ use super::{
 /// More than any WebRTC stack puts in one.
 const MAX_DATAGRAM: usize = 2048;
 
-#[derive(Clone)]
-pub(super) struct SharedSocket(Arc<State>);
-
-struct State {
+pub(super) struct SharedSocket {
     udp: UdpSocket,
     table: Mutex<LinkTable>,
     task: AtomicWaker,
@@ -43,7 +40,7 @@ struct State {
 
 /// Room on a socket for a link to one peer. The socket cannot end while this is held.
 pub(super) struct Vacancy<'a> {
-    socket: &'a SharedSocket,
+    socket: &'a Arc<SharedSocket>,
     table: MutexGuard<'a, LinkTable>,
     peer: PeerId,
 }
@@ -53,26 +50,22 @@ impl SharedSocket {
     pub(super) fn bind() -> io::Result<Self> {
         let udp = std::net::UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
         udp.set_nonblocking(true)?;
-        Ok(Self(Arc::new(State { udp: UdpSocket::from_std(udp)?, table: Mutex::default(), task: AtomicWaker::new() })))
+        Ok(Self { udp: UdpSocket::from_std(udp)?, table: Mutex::default(), task: AtomicWaker::new() })
     }
 
     /// A panic in one link must not spread to the peer.
     fn table(&self) -> MutexGuard<'_, LinkTable> {
-        self.0.table.lock().unwrap_or_else(PoisonError::into_inner)
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn is_running(&self) -> bool {
-        !self.table().has_ended()
-    }
-
-    pub(super) fn vacancy(&self, peer: PeerId) -> Option<Vacancy<'_>> {
+    pub(super) fn vacancy(self: &Arc<Self>, peer: PeerId) -> Option<Vacancy<'_>> {
         let table = self.table();
         (!table.has_ended() && !table.has_link_to(peer)).then_some(Vacancy { socket: self, table, peer })
     }
 
     /// A datagram that the system cannot take is lost, as it could be anywhere on its way.
     fn transmit(&self, to: SocketAddr, datagram: &[u8]) {
-        _ = self.0.udp.try_send_to(datagram, to);
+        _ = self.udp.try_send_to(datagram, to);
     }
 
     /// Acts on one link from outside the task.
@@ -81,15 +74,15 @@ impl SharedSocket {
         let before = table.wake_at();
         table.update(key, |link| change(link, Instant::now(), &mut |to, datagram| self.transmit(to, datagram)));
         if table.wake_at() != before || table.has_ended() {
-            self.0.task.wake();
+            self.task.wake();
         }
     }
 
     /// Serves the links until the last has ended.
-    pub(super) async fn run(self) {
+    pub(super) async fn run(self: Arc<Self>) {
         let (mut timer, mut armed) = (pin!(sleep(Duration::ZERO)), None);
         poll_fn(|cx| {
-            self.0.task.register(cx.waker());
+            self.task.register(cx.waker());
             let mut table = self.table();
             self.receive(cx, &mut table);
             while let Some(wake_at) = table.wake_at() {
@@ -111,7 +104,7 @@ impl SharedSocket {
     fn receive(&self, cx: &mut Context<'_>, table: &mut LinkTable) {
         let mut space = [const { MaybeUninit::uninit() }; MAX_DATAGRAM];
         let mut buffer = ReadBuf::uninit(&mut space);
-        while let Poll::Ready(received) = self.0.udp.poll_recv_from(cx, &mut buffer) {
+        while let Poll::Ready(received) = self.udp.poll_recv_from(cx, &mut buffer) {
             // An error is about one datagram: Windows reports an earlier one's closed port here.
             if let Ok(from) = received {
                 let transmit = &mut |to, datagram: &[u8]| self.transmit(to, datagram);
@@ -130,7 +123,7 @@ impl Vacancy<'_> {
         role: HandshakeRole,
         reporter: LinkReporter,
     ) -> Result<Box<dyn StackLink>> {
-        let link = Link::new(Instant::now(), identity, addresses, self.socket.0.udp.local_addr()?.port(), role)?;
+        let link = Link::new(Instant::now(), identity, addresses, self.socket.udp.local_addr()?.port(), role)?;
         let key = self.table.insert(self.peer, link, reporter);
         Ok(Box::new(LinkHandle { socket: self.socket.clone(), key, signals: 0, lookups: JoinSet::new() }))
     }
@@ -138,7 +131,7 @@ impl Vacancy<'_> {
 
 /// What a peer holds of a link.
 struct LinkHandle {
-    socket: SharedSocket,
+    socket: Arc<SharedSocket>,
     key: LinkKey,
     signals: usize,
     /// Of a browser's `.local` names.
