@@ -41,11 +41,12 @@ async fn the_unreliable_channel_is_so_at_both_ends_of_every_link() {
     }
     log::set_max_level(LevelFilter::Off);
     let lines = LOG.0.lock().unwrap();
+    let opens_stream = |line: &str| line.starts_with("sctp data channel open") && line.ends_with("stream id 0");
     // On its thread, the line after a channel's opening says that the stream was set up, unless that failed.
-    let next_lines = lines.iter().enumerate().filter(|(_, (_, line))| line.ends_with("for stream id 0")).filter_map(
-        |(index, (thread, _))| lines[index + 1..].iter().find(|(other, _)| other == thread).map(|(_, line)| line),
-    );
-    let next_lines: Vec<_> = next_lines.collect();
-    assert!(next_lines.len() >= 6 * 5);
-    assert!(next_lines.iter().all(|line| line.contains("ordered=false type=Rexmit")), "{next_lines:#?}");
+    let outcomes: Vec<_> = (0..lines.len())
+        .filter(|&index| opens_stream(&lines[index].1))
+        .filter_map(|index| lines[index + 1..].iter().find(|(thread, _)| *thread == lines[index].0))
+        .collect();
+    assert!(outcomes.len() >= 6 * 5);
+    assert!(outcomes.iter().all(|(_, line)| line.contains("ordered=false type=Rexmit")), "{outcomes:#?}");
 }
