@@ -32,11 +32,13 @@ struct End {
     outbox: Vec<Vec<u8>>,
 }
 
+/// Whether a datagram from this end is lost.
+type Loses = Box<dyn FnMut(usize, &[u8]) -> bool>;
+
 struct Pair {
     now: Instant,
     ends: [End; 2],
-    /// Whether a datagram from this end is lost.
-    loses: Box<dyn FnMut(usize, &[u8]) -> bool>,
+    loses: Loses,
 }
 
 fn address(end: usize) -> SocketAddr {
