@@ -1,4 +1,4 @@
-//! Loads a loader with reporting connections: `stand_ins HOST:PORT PEERS SIDE SECONDS`. `bench/loader/run.js` runs it.
+//! Loads loaders with reporting connections: `stand_ins HOST:PORT,... PEERS SIDE SECONDS`. `bench/loader/run.js` runs it.
 //!
 //! Avatars circle at 4 m/s in a square of `SIDE` metres and move ten times a second. There is no overlay: each is told
 //! exactly who is nearby, so the monitor should read an awareness of 1. It prints "joined" once all are in.
@@ -14,7 +14,7 @@ use std::{
 };
 
 use nearmesh_lobby::StandIn;
-use nearmesh_overlay::{PeerId, Position, Time};
+use nearmesh_overlay::{PeerId, Position, Time, rendezvous::ToPeer};
 use nearmesh_signaling::now;
 use tungstenite::{Message, WebSocket, client::client_with_config, protocol::WebSocketConfig};
 
@@ -50,9 +50,14 @@ impl Connection {
     /// Takes an answer and sends the next question. True while an answer is due.
     fn converse(&mut self) -> Outcome<bool> {
         if let Some(asked) = self.asked {
-            match self.socket.read() {
+            let frame = match self.socket.read() {
                 Err(tungstenite::Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
-                answer => self.stand_in.handle_answer(now(), &answer?.into_data()),
+                answer => answer?.into_data(),
+            };
+            self.stand_in.handle_answer(now(), &frame);
+            // The first to join one of several loaders is sent these unasked.
+            if matches!(ToPeer::decode(&frame), Some(ToPeer::Entries(_))) {
+                return Ok(true);
             }
             (self.asked, self.ping) = (None, asked.elapsed());
         }
@@ -108,8 +113,8 @@ impl Grid {
 }
 
 fn main() -> Outcome<()> {
-    let [_, address, peers, side, seconds] = &std::env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: stand_ins HOST:PORT PEERS SIDE SECONDS".into());
+    let [_, addresses, peers, side, seconds] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err("usage: stand_ins HOST:PORT,... PEERS SIDE SECONDS".into());
     };
     let (peers, side): (usize, f64) = (peers.parse()?, side.parse()?);
     let end = now() + Duration::from_secs(seconds.parse()?);
@@ -117,10 +122,11 @@ fn main() -> Outcome<()> {
 
     // Opening blocks, and must not hold up the reports.
     let (opener, opened) = mpsc::sync_channel(0);
-    let address = address.clone();
+    let addresses: Vec<String> = addresses.split(',').map(Into::into).collect();
     thread::spawn(move || {
-        (0..peers)
-            .all(|number| opener.send(Connection::open(&address, number).map_err(|error| error.to_string())).is_ok())
+        // In turn, as a load balancer knows nothing of where an avatar is.
+        let open = |number: usize| Connection::open(&addresses[number % addresses.len()], number);
+        (0..peers).all(|number| opener.send(open(number).map_err(|error| error.to_string())).is_ok())
     });
     let mut connections: Vec<Connection> = Vec::new();
     let mut waiting = BTreeSet::new();
