@@ -25,8 +25,10 @@ use crate::{
 const WHOLE_READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long the next turn is kept for a loader that was overtaken.
 const TURN: Duration = Duration::from_millis(500);
-/// A write's timeout and its turn are longer by this for each row, and by as much for each kilobyte.
+/// A write's turn is longer by this for each row, and by as much for each kilobyte.
 const TIME_PER_ROW: Duration = Duration::from_micros(50);
+/// Its timeout allows for a Redis that is this many times slower.
+const SLOWEST: u32 = 10;
 const OVERTAKEN_PAUSE: Duration = Duration::from_millis(1);
 /// How long a write may go on being overtaken.
 const CONTENTION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -112,7 +114,11 @@ impl Replica {
 impl Transaction<'_> {
     /// Gives the lobby all that was stored before this call.
     pub(crate) async fn catch_up(&mut self) -> Result<(), StoreError> {
-        let outcome = self.read().await;
+        let mut outcome = self.read().await;
+        if outcome.as_ref().is_err_and(StoreError::is_outage) {
+            // A sibling's import may be too much for a short timeout. On a new connection the read gets the long one.
+            outcome = self.read().await;
+        }
         self.replica.note(|failures| &mut failures.read, outcome.as_ref().err());
         outcome
     }
@@ -195,7 +201,7 @@ impl Transaction<'_> {
         let mut script = self.replica.script(include_str!("write.lua"));
         script.arg(writer).arg((TURN + extra).as_millis() as u64).arg(&versions).arg(replaces_all).arg(fields);
         let mut connection = redis.connection().await?;
-        if redis.run(&mut connection, &script, COMMAND_TIMEOUT + extra).await? {
+        if redis.run(&mut connection, &script, COMMAND_TIMEOUT + SLOWEST * extra).await? {
             self.overtaken_at = None;
             line.send(None, Message::Written, true);
             return Ok(Commit::Stored);
