@@ -224,6 +224,8 @@ fn cell_side(world: &World) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use nearmesh_overlay::Position;
+
     use super::*;
 
     #[test]
