@@ -123,7 +123,7 @@ test("useMessage calls the newest listener once for each message, until it unmou
     [2, null],
     [3, null],
   ] as const) {
-    other.send(me.id, data);
+    await other.send(me.id, data);
     await until(() => arrived.includes(data));
     replace(next);
   }

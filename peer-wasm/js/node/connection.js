@@ -52,10 +52,8 @@ class Channel {
       if (this.readyState === "connecting") this.readyState = "open";
       handlers.onopen?.();
     });
-    native.onClosed(() => {
-      this.readyState = "closed";
-      handlers.onclose?.();
-    });
+    // No `onClosed`: if both ends close at once, it is never released and keeps the process alive.
+    // The connection's state tells of the other end's close.
   }
 
   /** @param {Uint8Array} bytes */

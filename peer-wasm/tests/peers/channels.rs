@@ -11,6 +11,19 @@ use super::*;
 
 struct StreamLog(Mutex<Vec<(ThreadId, String)>>);
 
+impl StreamLog {
+    /// On its thread, the line after a channel's opening says that the stream was set up, unless that failed.
+    fn outcomes(&self) -> Vec<String> {
+        let lines = self.0.lock().unwrap();
+        let opens_stream = |line: &str| line.starts_with("sctp data channel open") && line.ends_with("stream id 0");
+        (0..lines.len())
+            .filter(|&index| opens_stream(&lines[index].1))
+            .filter_map(|index| lines[index + 1..].iter().find(|(thread, _)| *thread == lines[index].0))
+            .map(|(_, line)| line.clone())
+            .collect()
+    }
+}
+
 impl Log for StreamLog {
     fn enabled(&self, metadata: &Metadata) -> bool {
         ["rtc_sctp::association::stream", "rtc::peer_connection::handler::sctp"].contains(&metadata.target())
@@ -39,14 +52,9 @@ async fn the_unreliable_channel_is_so_at_both_ends_of_every_link() {
         }
         peers.push(newcomer);
     }
+    // Peers see each other through the loader before their connection is open.
+    until("both ends of every link have opened the stream", || LOG.outcomes().len() >= 6 * 5).await;
     log::set_max_level(LevelFilter::Off);
-    let lines = LOG.0.lock().unwrap();
-    let opens_stream = |line: &str| line.starts_with("sctp data channel open") && line.ends_with("stream id 0");
-    // On its thread, the line after a channel's opening says that the stream was set up, unless that failed.
-    let outcomes: Vec<_> = (0..lines.len())
-        .filter(|&index| opens_stream(&lines[index].1))
-        .filter_map(|index| lines[index + 1..].iter().find(|(thread, _)| *thread == lines[index].0))
-        .collect();
-    assert!(outcomes.len() >= 6 * 5);
-    assert!(outcomes.iter().all(|(_, line)| line.contains("ordered=false type=Rexmit")), "{outcomes:#?}");
+    let outcomes = LOG.outcomes();
+    assert!(outcomes.iter().all(|line| line.contains("ordered=false type=Rexmit")), "{outcomes:#?}");
 }

@@ -9,7 +9,7 @@ test.for(["real", "fake"])("a neighbour is greeted under %s timers", { timeout: 
   const world = createWorld();
   onTestFinished(world.close);
   const ada = await world.join({ subject: "ada", position: { x: 5, y: 5 } });
-  ada.on("enter", ({ id }) => ada.send(id, new Uint8Array([1, 2])));
+  ada.on("enter", ({ id }) => ada.send(id, new Uint8Array([1, 2])).catch(() => {}));
   const bob = await world.join({ position: { x: 8, y: 5 } });
   const message = await new Promise((resolve) => bob.on("message", resolve));
   expect(message).toEqual({ from: ada.id, subject: "ada", data: new Uint8Array([1, 2]) });
