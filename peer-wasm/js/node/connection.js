@@ -2,11 +2,18 @@
 // a colon, and leaves channels open that keep the process alive.
 /** @import { DataChannel, IceServer, PeerConnection } from "node-datachannel" */
 /** @import { HostChannel, HostConnection, HostIceServer } from "../host.d.ts" */
+import { setTimeout } from "node:timers";
+
 import { warn } from "../errors.js";
 
 const UDP_SERVER = /^(stun|turn):(?:\[([\da-f:.]+)\]|([^:?/]+))(?::(\d+))?(?:\?transport=udp)?$/i;
 const TCP_SERVER = /^(stun|turn)s:|\?transport=tcp$/i;
 const DEFAULT_PORT = 3478;
+/**
+ * If both ends close at once, the library can lose the event that releases its callbacks, which then keep the process
+ * alive. So the other end, which closes on a goodbye, gets this long to go first. Two scripts wait for different times.
+ */
+const LINGER_MS = 400;
 
 /**
  * The library reaches STUN and TURN over UDP only.
@@ -52,8 +59,10 @@ class Channel {
       if (this.readyState === "connecting") this.readyState = "open";
       handlers.onopen?.();
     });
-    // No `onClosed`: if both ends close at once, it is never released and keeps the process alive.
-    // The connection's state tells of the other end's close.
+    native.onClosed(() => {
+      this.readyState = "closed";
+      handlers.onclose?.();
+    });
   }
 
   /** @param {Uint8Array} bytes */
@@ -132,8 +141,11 @@ export class Connection {
   }
 
   close() {
-    for (const channel of this.#channels) channel.close();
-    this.#native.close();
+    const release = () => {
+      for (const channel of this.#channels) channel.close();
+      this.#native.close();
+    };
+    setTimeout(release, LINGER_MS * (1 + Math.random()));
   }
 
   /** @param {string} line */
