@@ -26,10 +26,12 @@ mod monitor {
         }
     }
 
+    mod census;
     mod departures;
     mod frame;
     mod member;
     mod replay;
+    mod sharing;
     mod timeline;
     mod tracker;
     mod trouble;
