@@ -114,7 +114,7 @@ impl StoreClient {
                 self.looks.push(content.id.clone());
             }
             Fact::Stored { content: stored, .. } if stored.persistent && stored.fits(cx.presence.world()) => {
-                table.unbury(&stored.id);
+                table.unbury(stored);
                 if table.begin(cx.now, stored) {
                     table.change(cx, &stored.id, &mut |_, replica| replica.note_stored(stored.clone()));
                 }

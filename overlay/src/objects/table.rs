@@ -121,9 +121,11 @@ impl Table {
         self.tombstones.retain(|_, old| old.removed_at >= Some(cx.clock - TOMBSTONE_LIFETIME));
     }
 
-    /// The store says that an object of this id exists.
-    pub(super) fn unbury(&mut self, id: &Arc<str>) {
-        self.tombstones.remove(&(id.clone(), true));
+    /// The store says that this object exists. The removal of an earlier creation of its id still holds.
+    pub(super) fn unbury(&mut self, stored: &Content) {
+        if self.removal_of(stored).is_some() {
+            self.tombstones.remove(&(stored.id.clone(), true));
+        }
     }
 
     pub(super) fn push_event(&mut self, event: ObjectEvent) {
