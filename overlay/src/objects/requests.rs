@@ -105,11 +105,7 @@ impl Requests {
         let (request, rules) = (&self.waiting[index], parts.store.rules());
         let id = &request.subject.content().id;
         let outcome = match (verdict, &request.work, fact) {
-            (Verdict::Busy, ..) => {
-                let request = &mut self.waiting[index];
-                request.retry_at = request.retry_at.min(cx.now + WRITE_RETRY);
-                return;
-            }
+            (Verdict::Busy, ..) => return,
             (Verdict::Done, &Work::Create { locked, .. }, _) => {
                 take_new(cx, parts.table, id, locked);
                 parts.object(cx, id).ok_or(ObjectLimit::Peer.into())
@@ -245,10 +241,8 @@ impl Request {
         if store.rules().max_stored == 0 {
             return Some(Err(ObjectLimit::Stored(0).into()));
         }
-        // A create that is only slow is not repeated: the copy could follow a removal, and bring the object back.
-        let is_create = matches!(change, Change::Create(_));
         if cx.now >= self.retry_at && store.write(cx, self.name.0, change) {
-            self.retry_at = if is_create { Time::NEVER } else { cx.now + WRITE_RETRY };
+            self.retry_at = cx.now + WRITE_RETRY;
         }
         store.is_damaged().then(|| Err(Unsaved::StoreFailed.into()))
     }
