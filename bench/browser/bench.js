@@ -38,6 +38,10 @@ export async function processesOf(context) {
   return processInfo;
 }
 
+/** The CPU time that all those processes have used so far. */
+export const cpuSeconds = async (context) =>
+  (await processesOf(context)).reduce((sum, { cpuTime }) => sum + cpuTime, 0);
+
 /** The value at each share of the sorted `values`, as `{ p50, ... }`. */
 export function percentiles(values, shares = [50, 95, 99]) {
   const sorted = values.toSorted((one, other) => one - other);

@@ -15,7 +15,7 @@ import {
   startLoader,
 } from "../../tests/browser/harness/index.js";
 import { example } from "../../tests/library/paths.js";
-import { flags, printResult, processesOf, scoped } from "./bench.js";
+import { cpuSeconds, flags, printResult, scoped } from "./bench.js";
 import { joinInMesh, joinWithOracle } from "./mesh.js";
 import { joinRoom, startRoom } from "./room.js";
 import { defineWalker } from "./walk.js";
@@ -56,7 +56,6 @@ async function joinWorld({ server, maxLinks }) {
 
 const inAll = (pages, work) => Promise.all(pages.map((page) => page.evaluate(work)));
 const sum = (values) => values.reduce((total, value) => total + value);
-const cpuSeconds = async (browser) => sum((await processesOf(browser)).map(({ cpuTime }) => cpuTime));
 
 async function score(pages) {
   const end = Date.now() / 1000;

@@ -3,11 +3,9 @@
 import { sleep, until } from "../../tests/browser/harness/index.js";
 import { LAUNCHERS } from "../../tests/voice/browsers.js";
 import { callsOf, LOUDNESS, openTalker, sentBy, startSite } from "../../tests/voice/talkers.js";
-import { flags, printResult, processesOf, scoped } from "../browser/bench.js";
+import { cpuSeconds, flags, printResult, scoped } from "../browser/bench.js";
 
 const { seconds } = flags({ seconds: 10 });
-
-const cpuSeconds = async (browser) => (await processesOf(browser)).reduce((sum, { cpuTime }) => sum + cpuTime, 0);
 
 const setVolume = (pages, volume) =>
   Promise.all(pages.map((page) => page.evaluate((volume) => (rig.volume.gain.value = volume), volume)));
