@@ -45,9 +45,7 @@ impl Job {
     pub(super) fn of(delivery: Delivery) -> Self {
         if delivery == Delivery::Reliable { Self::Stream } else { Self::Datagram }
     }
-}
 
-impl Job {
     fn lane(self) -> usize {
         match self {
             Self::Ack | Self::Reset { .. } | Self::Fetch { .. } | Self::AskKey | Self::Key | Self::ConfirmKey => {
