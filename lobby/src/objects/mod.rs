@@ -2,6 +2,7 @@
 
 mod catalog;
 mod import;
+mod removals;
 mod sharing;
 #[cfg(test)]
 mod tests;
@@ -20,7 +21,7 @@ use nearmesh_overlay::{
 };
 use rustc_hash::FxHashMap;
 
-use self::{catalog::Catalog, sharing::Held, watchers::Watchers};
+use self::{catalog::Catalog, removals::Removals, sharing::Held, watchers::Watchers};
 pub use self::{catalog::StoredObject, import::ImportError};
 
 /// One member's writes a second, and the burst: twice what a peer allows itself.
@@ -89,6 +90,7 @@ pub struct ObjectStore {
     rules: ObjectRules,
     readable: bool,
     catalog: Catalog,
+    removals: Removals,
     watchers: Watchers,
     allowances: FxHashMap<PeerId, Allowance>,
     waiting: VecDeque<Waiting>,
@@ -109,8 +111,8 @@ impl ObjectStore {
             catalog.insert(&world, Arc::new(object));
         }
         let stamp = catalog.iter().map(|object| object.revision).max().unwrap_or_default();
-        let (watchers, allowances, waiting, held, answers) = Default::default();
-        Self { world, rules, readable, catalog, watchers, allowances, waiting, held, in_flight: None, stamp, answers }
+        let (removals, watchers, allowances, waiting, held, in_flight, answers) = Default::default();
+        Self { world, rules, readable, catalog, removals, watchers, allowances, waiting, held, in_flight, stamp, answers }
     }
 
     /// The world's rules for objects.
@@ -194,6 +196,7 @@ impl ObjectStore {
             return false;
         };
         self.stamp = self.stamp.max(now);
+        self.removals.begin(now);
         match frame {
             ToStore::Watch(area) if area.is_bounded() && reads.take(now, area.cells().count() as f64) => {
                 self.watchers.watch(member, area, &self.catalog);
@@ -242,6 +245,9 @@ impl ObjectStore {
             (Change::Create(_), Some(_)) => Err(Verdict::Exists),
             // One that lies outside the world is not overwritten.
             (Change::Create(new), None) if self.catalog.get(&new.id).is_some() => Err(Verdict::Forbidden),
+            (Change::Create(new), None) if new.born > Time::ZERO && self.removals.may_include(&new.id, new.born) => {
+                Err(Verdict::Removed)
+            }
             (Change::Create(new), None) => {
                 created.count(&self.catalog, self.rules, &creator)?;
                 put(Content { born: revision, revision, creator, runs: Vec::new(), ..new })
@@ -269,6 +275,8 @@ impl ObjectStore {
         if let ObjectWrite::Put(object) = write {
             cells[1] = object.cell(&self.world);
             self.catalog.insert(&self.world, object.clone());
+        } else {
+            self.removals.note(self.stamp, write.id().clone());
         }
         cells.into_iter().flatten().for_each(|cell| self.watchers.note_change(cell, write.id(), writer));
     }

@@ -95,6 +95,16 @@ fn what_was_meant_for_a_removed_object_leaves_its_successor_alone() {
 }
 
 #[test]
+fn a_repeated_create_does_not_undo_a_removal_even_one_from_before_a_restart() {
+    let mut store = store_of(true, Some(vec![object("a")]));
+    let repeat = |id, micros| Change::Create(Content { born: NOW + Duration::from_micros(micros), ..content(id) });
+    let remove = Change::Remove { id: "a".into(), born: Time::ZERO };
+    let changes = vec![remove, repeat("a", 1), repeat("b", 0), repeat("c", 1), repeat("a", 1000)];
+    let verdicts = write(&mut store, ADA, changes);
+    assert_eq!(verdicts, [Verdict::Done, Verdict::Removed, Verdict::Removed, Verdict::Done, Verdict::Done]);
+}
+
+#[test]
 fn where_objects_are_not_open_only_the_creator_writes() {
     let mut store = store_of(false, Some(vec![object("a")]));
     let changes = || vec![Change::Save(edited(&content("a"), 1)), Change::Remove { id: "a".into(), born: Time::ZERO }];

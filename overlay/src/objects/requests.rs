@@ -22,6 +22,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// An unanswered claim is repeated after this long, and one to the store after that long.
 const CLAIM_RETRY: Duration = Duration::from_secs(1);
 const WRITE_RETRY: Duration = Duration::from_secs(4);
+/// How far this peer's idea of the loader's clock may be ahead.
+const CLOCK_ERROR: Duration = Duration::from_millis(500);
 
 pub(super) enum Work {
     /// With `is_named`, someone nearby may have created that id already.
@@ -45,6 +47,8 @@ struct Request {
     retry_at: Time,
     /// Whom a claim last went to, and in which epoch.
     asked: Option<(PeerId, u64)>,
+    /// When the store was first asked, on the loader's clock.
+    written_at: Option<Time>,
 }
 
 /// What requests act on.
@@ -71,7 +75,7 @@ impl Requests {
         // Zero is for checkpoints.
         self.made = self.made % u32::MAX + 1;
         let (name, subject) = (ObjectRequest(self.made), Replica::new(now, content));
-        self.waiting.push(Request { name, work, subject, made_at: now, retry_at: now, asked: None });
+        self.waiting.push(Request { name, work, subject, made_at: now, retry_at: now, asked: None, written_at: None });
         Ok(name)
     }
 
@@ -115,6 +119,7 @@ impl Requests {
             }
             (Verdict::Done | Verdict::Exists, ..) => Ok(parts.object(cx, id).unwrap_or_else(|| request.object(cx))),
             (Verdict::Overruled, ..) => Err(Unsaved::Overruled.into()),
+            (Verdict::Removed, Work::Create { .. }, _) => Err(Unsaved::NoAnswer.into()),
             (Verdict::Removed, ..) => Err(ObjectError::NotNearby),
             (Verdict::Forbidden, ..) => Err(ObjectError::Forbidden),
             (Verdict::WorldFull, ..) => Err(ObjectLimit::Stored(rules.max_stored).into()),
@@ -184,13 +189,14 @@ impl Request {
     ) -> Option<Outcome> {
         let (id, rules) = (content.id.clone(), parts.store.rules());
         // Once the store has been asked, only its answer says whose creation an object is.
-        let is_asked = content.persistent && self.retry_at > self.made_at;
+        let is_asked = self.written_at.is_some();
         if let Some(existing) =
             parts.object(cx, &id).filter(|existing| !is_asked && (existing.persistent || !content.persistent))
         {
             return Some(Ok(existing));
         }
         if content.persistent {
+            content.born = self.written_at.unwrap_or_default();
             return self.write(cx, parts.store, Change::Create(content));
         }
         if is_named && !parts.succession.is_settled(cx.now) {
@@ -243,6 +249,7 @@ impl Request {
         }
         if cx.now >= self.retry_at && store.write(cx, self.name.0, change) {
             self.retry_at = cx.now + WRITE_RETRY;
+            self.written_at.get_or_insert(cx.clock - CLOCK_ERROR);
         }
         store.is_damaged().then(|| Err(Unsaved::StoreFailed.into()))
     }

@@ -146,7 +146,9 @@ impl<'a> Router<'a> {
         };
         let (now, transport, is_relayed) = (self.now, &mut *self.transport, envelope.back.hops > 0);
         let is_short = !transport.has_upload_for(now, Priority::Relayed, 0);
-        let max_backlog = if is_short { MAX_BACKLOG_WHEN_SHORT } else { MAX_BACKLOG };
+        // A supernode that cannot confirm its children's leases loses their subtrees.
+        let is_own_answer = !is_relayed && matches!(envelope.kind, PayloadKind::Discovery { is_request: false, .. });
+        let max_backlog = if is_short && !is_own_answer { MAX_BACKLOG_WHEN_SHORT } else { MAX_BACKLOG };
         let queue = transport.links()[slot].queue();
         let (parcels, backlog) = (queue.parcels(), queue.control_backlog());
         let shares_batch = envelope.payload.len() <= SMALL_PARCEL && is_batched(&transport.links()[slot]);

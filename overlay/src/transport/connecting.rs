@@ -24,6 +24,11 @@ impl Transport {
         self.link_budget.may_dial(now, purpose) || self.links.len() == 0
     }
 
+    /// Sets whether this peer's own dials for duty links come before its answers to others'.
+    pub(crate) fn put_dials_first(&mut self, dials_first: bool) {
+        self.link_budget.put_dials_first(dials_first);
+    }
+
     /// Whether it would refuse a link even to a contact at no distance.
     pub(crate) fn is_full(&mut self, now: Time, ranking: &dyn Ranking) -> bool {
         !self.link_budget.may_answer(now, LinkPurpose::Contact)

@@ -12,6 +12,8 @@ use crate::{Budgets, LinkPurpose, PeerId, Time, util::Bucket};
 const MIN_AGE: Duration = Duration::from_secs(5);
 /// A link to a contact gives way only to one whose distance is under this part of its own.
 const MUCH_NEARER: f32 = 0.6;
+/// With this many more tokens, a dial may go further into debt than an answer.
+const DIAL_CREDIT: f64 = 4.0;
 
 /// How far away other peers are. Nearer ones have the stronger claim to a link.
 pub(crate) trait Ranking {
@@ -33,6 +35,7 @@ pub(crate) struct LinkBudget {
     max_links: usize,
     max_opens: f64,
     opens: Bucket,
+    dials_first: bool,
 }
 
 /// The tokens that must be left after a dial. Links that hold the overlay together may go into debt.
@@ -58,6 +61,7 @@ impl LinkBudget {
             max_links: max_links as usize,
             max_opens,
             opens: Bucket::new(max_opens, burst),
+            dials_first: false,
         }
     }
 
@@ -104,8 +108,13 @@ impl LinkBudget {
         self.opens.burst().is_finite()
     }
 
+    pub(super) fn put_dials_first(&mut self, dials_first: bool) {
+        self.dials_first = dials_first;
+    }
+
     pub(super) fn may_dial(&mut self, now: Time, purpose: LinkPurpose) -> bool {
-        self.opens.level(now) >= 1.0 + reserve(purpose)
+        let credit = if self.dials_first && purpose == LinkPurpose::Duty { DIAL_CREDIT } else { 0.0 };
+        self.opens.level(now) >= 1.0 + reserve(purpose) - credit
     }
 
     /// Answers may go further into debt, as a refusal wastes what the dialler has spent already.

@@ -165,7 +165,8 @@ pub enum ToStore {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Change {
-    /// The store fills in the creator and the times.
+    /// The store fills in the creator and the times. In a repeat, `born` is when it was first asked for, and the verdict
+    /// is `Removed` if that id may have been removed since.
     Create(Content),
     Save(Content),
     Remove {

@@ -18,8 +18,8 @@ use crate::{STORING, Scene, is_full, ms};
 const FAULTS: [f64; 2] = [20.0, 45.0];
 const JUDGED: f64 = 80.0;
 const IDS: u32 = 12;
-/// In these the store's word comes late, an id is used again, an owner begins again at a lower epoch, or a link loses its first frames.
-const HARD_SEEDS: [u64; 14] = [61, 71, 110, 165, 192, 204, 216, 260, 264, 334, 353, 376, 381, 395];
+/// In these the store's word comes late, an id is used again, a create is repeated, an owner begins again at a lower epoch, or a link loses its first frames.
+const HARD_SEEDS: [u64; 15] = [61, 71, 108, 110, 165, 192, 204, 216, 260, 264, 334, 353, 376, 381, 395];
 
 type History = Vec<u16>;
 

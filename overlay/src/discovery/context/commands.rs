@@ -54,6 +54,11 @@ impl Context<'_> {
         self.net.transport.may_dial(self.net.now, purpose)
     }
 
+    /// Sets whether this peer's own dials for duty links come before its answers to others'.
+    pub(crate) fn put_dials_first(&mut self, dials_first: bool) {
+        self.net.transport.put_dials_first(dials_first);
+    }
+
     /// Whether it would refuse a link even to a contact at no distance.
     pub(crate) fn is_full(&mut self) -> bool {
         self.net.transport.is_full(self.net.now, self.presence)

@@ -177,8 +177,9 @@ impl CoverPlus {
                 }
             }
             RoutedMessage::Tree { scope, direction, request } => {
-                let direction = if arrived { direction } else { tree.detour(&mut back, &request) };
-                tree.dispatch(cx, messenger, back, scope, direction, request);
+                if let Some(direction) = if arrived { Some(direction) } else { tree.detour(&mut back, scope, &request) } {
+                    tree.dispatch(cx, messenger, back, scope, direction, request);
+                }
             }
             _ if !arrived => {}
             RoutedMessage::FindSupernode(report) => self.districts.guide(cx, messenger, &self.reporting, back, report),

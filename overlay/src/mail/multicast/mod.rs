@@ -7,6 +7,7 @@ mod receiving;
 mod relay;
 pub(super) mod selection;
 mod sending;
+mod spares;
 mod tickets;
 
 use std::collections::VecDeque;

@@ -7,6 +7,7 @@ use super::{
     audience::Receivers,
     frame::{Frame, MessageCopy, Proof},
     load::Load,
+    spares,
     tickets::Tickets,
 };
 use crate::{
@@ -58,6 +59,11 @@ impl Relay {
                 if came.is_some() {
                     self.spread_load(cx, branch.slot, &message);
                 }
+            }
+        }
+        if let Some((proof, came)) = message.proof.as_ref().zip(came).filter(|_| is_in_crowd(cx)) {
+            for slot in spares::side_links(cx, proof, came).into_iter().flatten() {
+                self.send(cx, Branch { slot, interest: Interest::Relay }, message.clone());
             }
         }
         for peer in unserved {

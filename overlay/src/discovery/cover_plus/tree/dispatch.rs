@@ -17,6 +17,8 @@ use crate::{
 
 /// A request that has crossed this many links takes no more shortcuts, as outdated ones can form a loop.
 const MAX_HOPS_FOR_SHORTCUT: u8 = 24;
+/// A tree this deep has too many reports for the root to take those that go astray. Their senders find another way.
+const DEEP: u8 = 4;
 
 impl TreeRequest {
     /// Whether it concerns any part of `region`.
@@ -96,12 +98,14 @@ impl Tree {
     }
 
     /// A request's route has broken here. In a large world a report first climbs the tree from here, with no shortcuts.
-    pub(crate) fn detour(&self, back: &mut ReturnPath, request: &TreeRequest) -> Direction {
-        if !self.is_large || matches!(request, TreeRequest::Claim(_)) || back.hops >= MAX_HOPS_FOR_SHORTCUT {
-            return Direction::ToRoot;
+    /// `None` if it is not worth going on.
+    pub(crate) fn detour(&self, back: &mut ReturnPath, scope: Region, request: &TreeRequest) -> Option<Direction> {
+        let is_report = matches!(request, TreeRequest::Report(_));
+        if !self.is_large || !is_report || back.hops >= MAX_HOPS_FOR_SHORTCUT {
+            return Some(Direction::ToRoot).filter(|_| !is_report || scope.depth() < DEEP);
         }
         back.hops = MAX_HOPS_FOR_SHORTCUT;
-        Direction::Across
+        Some(Direction::Across)
     }
 
     /// The region around `scope` that borders on this peer's split one and is as large, if it lacks a fresh shortcut there.

@@ -46,7 +46,10 @@ impl Tree {
     #[inline(never)]
     pub(crate) fn tick(&mut self, cx: &mut Context, messenger: &mut Messenger, linking: &mut Linking) {
         let now = cx.now();
-        self.shortcuts.tick(cx, linking);
+        // Those who report here would otherwise use up the opens that the links between supernodes need.
+        cx.put_dials_first(self.is_supernode());
+        let has_children = self.roles.iter().next().is_some_and(|(_, highest)| highest.load().is_none());
+        self.shortcuts.tick(cx, linking, has_children);
         for region in self.roles.keys().copied().collect::<Vec<_>>() {
             let Some(role) = self.roles.get_mut(&region) else { continue };
             match &mut role.kind {

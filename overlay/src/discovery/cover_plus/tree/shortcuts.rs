@@ -20,6 +20,8 @@ const LIFETIME: Duration = Duration::from_secs(30);
 /// A shortcut with more hops gets a duty link, for this long after each use.
 const MAX_HOPS: usize = 3;
 const IN_USE: Duration = Duration::from_millis(900);
+/// Without that link it is soon forgotten. It may pass the root, and the way through the tree has grown shorter since.
+const LIFETIME_IF_LONG: Duration = Duration::from_secs(1);
 /// One that is used this often between two confirmations gets a link in any case, which relieves its relays.
 const MANY_USES: u8 = 12;
 
@@ -78,14 +80,16 @@ impl Shortcuts {
         self.around(scope).is_some_and(|shortcut| shortcut.asked_at.is_none()) && self.needs_answer(now, scope)
     }
 
-    pub(super) fn tick(&mut self, cx: &mut Context, linking: &mut Linking) {
+    /// A supernode that `has_children` links for every shortcut in use, as their routes would inherit its relays.
+    pub(super) fn tick(&mut self, cx: &mut Context, linking: &mut Linking, has_children: bool) {
         let now = cx.now();
         self.0.retain(|shortcut| {
-            let is_young = now < shortcut.confirmed_at + LIFETIME;
+            let lifetime = if shortcut.route.len() > MAX_HOPS { LIFETIME_IF_LONG } else { LIFETIME };
+            let is_young = now < shortcut.confirmed_at + lifetime;
             shortcut.asked_at.map_or(is_young, |at| !cx.is_overdue(at + CONFIRM_TIMEOUT))
         });
         for shortcut in self.0.iter_mut().filter(|shortcut| now < shortcut.used_at + IN_USE) {
-            let max_hops = if shortcut.uses >= MANY_USES { 1 } else { MAX_HOPS };
+            let max_hops = if shortcut.uses >= MANY_USES || has_children { 1 } else { MAX_HOPS };
             linking.keep_duty_link(cx, &mut shortcut.route, max_hops);
         }
     }
