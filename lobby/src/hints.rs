@@ -30,7 +30,7 @@ const MEETING_MEMORY: Duration = Duration::from_secs(10);
 const MAX_WITNESSES: usize = 32;
 /// A newcomer is told of this many departures, up to this old, as its neighbours may introduce those avatars still.
 const MAX_DEPARTURES: usize = 64;
-const DEPARTURE_MEMORY: Duration = Duration::from_secs(1);
+const DEPARTURE_MEMORY: Duration = Duration::from_secs(5);
 /// Among this many members, one that has no settled neighbour meets a guide: a settled one up to that many cells away.
 const MANY: usize = 1000;
 const GUIDE_RINGS: i32 = 16;

@@ -16,7 +16,8 @@ const MAX_DIRECT_WINDOW: u64 = 64 * 1024;
 const MAX_RELAYED_WINDOW: u64 = 32 * 1024;
 /// Added to the retransmit timeout. Each hop retransmits by itself, so a late ack usually means a queue, not a loss.
 const RETRANSMIT_MARGIN: Duration = Duration::from_millis(250);
-const INITIAL_RTT: Duration = Duration::from_millis(200);
+/// That through a relay, with a thin peer's gaps between batches. A repeat that comes too soon takes upload from the rest.
+const INITIAL_RTT: Duration = Duration::from_millis(450);
 const MAX_BACKOFF: Duration = Duration::from_secs(2);
 /// Sends fail when the receiver has acknowledged nothing for this long.
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     MoveTime, PeerId, Time, World,
     geometry::{Course, Location},
-    transport::Slot,
+    transport::{Links, Slot},
     wire::{Age, Card, Flag, Interest, Referral, Route},
 };
 
@@ -146,11 +146,16 @@ impl Contact {
         self.feed.interest() != Interest::Course && self.course.is_moving()
     }
 
-    pub(super) fn replace_card(&mut self, world: &World, card: Card, made_at: Time) {
+    /// How many trips its updates take. A link through the loader is two.
+    pub(super) fn trips(&self, links: &Links) -> u8 {
+        self.hops() + u8::from(self.upstream().is_some_and(|slot| links[slot].is_via_loader()))
+    }
+
+    pub(super) fn replace_card(&mut self, world: &World, links: &Links, card: Card, made_at: Time) {
         let (location, steps) = (card.location(world), card.version().saturating_sub(self.card.version()));
         // The time since a heartbeat says nothing of a stride.
         let is_walking = !card.is(Flag::Still) && !self.card.is(Flag::Still);
-        self.stride = if self.feed.hops() > 1 && is_walking {
+        self.stride = if self.trips(links) > 1 && is_walking {
             self.stride.after(&self.location.moved_to(self.card.at()), &location, steps, made_at - self.made_at())
         } else {
             Stride::default()

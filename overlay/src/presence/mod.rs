@@ -17,6 +17,7 @@ mod packet_rate;
 mod policy;
 mod proximity;
 mod publishing;
+mod ranking;
 mod sight;
 mod silence;
 mod stride;
@@ -50,12 +51,10 @@ use self::{
 use crate::{
     Mechanisms, MoveError, PeerId, Position, Settings, Time, World,
     geometry::Location,
-    transport::{CloseReason, LinkEvent, Ranking, Slot},
+    transport::{CloseReason, LinkEvent, Slot},
     wire::Flag,
 };
 
-/// A link's other end counts as out of sight beyond this many AOIs.
-const OUT_OF_SIGHT: f32 = 1.1;
 
 /// What the layers above need to know.
 pub(crate) enum PresenceEvent {
@@ -254,22 +253,5 @@ impl Presence {
                 self.events.push_back(PresenceEvent::LinkClosed { peer, left: reason == CloseReason::Left });
             }
         }
-    }
-}
-
-impl Ranking for Presence {
-    fn distance_to_peer(&self, peer: PeerId) -> f32 {
-        let own = self.own.location();
-        self.contacts.find(peer).map_or(own.watch(), |contact| own.distance(contact.location()))
-    }
-
-    fn distance_to_link(&self, slot: Slot) -> f32 {
-        let own = self.own.location();
-        self.link_location(slot).map_or(2.0 * own.watch(), |other| own.distance(&other))
-    }
-
-    fn is_out_of_sight(&self, slot: Slot) -> bool {
-        let theirs = self.link_location(slot).map_or(0.0, |other| other.aoi());
-        self.distance_to_link(slot) > OUT_OF_SIGHT * self.own.location().aoi().max(theirs)
     }
 }

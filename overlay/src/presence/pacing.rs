@@ -82,6 +82,11 @@ impl Subscriber {
         self.interest == Interest::Relay
     }
 
+    /// Whether it has the avatar in sight, or passes it on to one who may.
+    pub(super) fn is_watching(&self) -> bool {
+        self.in_sight || self.is_relay()
+    }
+
     pub(super) fn is_held(&self) -> bool {
         self.held
     }
@@ -181,8 +186,8 @@ impl Pacing {
         let is_short = !net.transport.has_upload_for(net.now, Priority::Bulk, 0);
         self.relay_rate += (std::mem::take(&mut self.relayed) as f32 / seconds - self.relay_rate) * seconds.min(1.0);
         self.backoff = bounded(self.backoff + seconds.min(1.0) * if is_short { 1.0 } else { -0.2 }, 0.0, 2.0);
-        let least_gap = self.packet_rate.gap(seconds, demand.indirect).filter(|_| limit.is_finite());
-        net.transport.set_least_gap(least_gap.unwrap_or_default());
+        self.packet_rate.set_indirect_contacts(demand.indirect);
+        let least_gap = self.apply_least_gap(net);
         let has_many_cards = self.relay_rate > CROWDED_RATE && least_gap.is_none();
         // Many indirect contacts fill the upload too, with the small packets that subscribe to them.
         let is_crowded = has_many_cards || demand.indirect > CROWDED_CONTACTS || self.backoff > CROWDED_BACKOFF;
@@ -205,6 +210,18 @@ impl Pacing {
         }
     }
 
+    /// This peer has made a new card of its own.
+    pub(super) fn note_own_card(&mut self, net: &mut LinkAccess) {
+        self.packet_rate.note_card(net.now);
+        self.apply_least_gap(net);
+    }
+
+    fn apply_least_gap(&self, net: &mut LinkAccess) -> Option<Duration> {
+        let least_gap = self.packet_rate.gap(net.now).filter(|_| net.transport.upload_limit().is_finite());
+        net.transport.set_least_gap(least_gap.unwrap_or_default());
+        least_gap
+    }
+
     pub(super) fn is_overloaded(&self) -> bool {
         self.relay_interval > OVERLOADED_INTERVAL
     }
@@ -219,9 +236,6 @@ impl Pacing {
     ) -> Option<SendPlan> {
         let (now, link, batching) = (net.now, &net.links()[subscriber.slot], net.transport.batching());
         let subject = update.subject;
-        if update.is_own && update.trigger == Trigger::NewCard {
-            self.packet_rate.note_update();
-        }
         let seen_from = viewer.map(|viewer| (viewer.location.aoi(), viewer.location.distance(&subject.location)));
         let in_sight = seen_from.map_or(subscriber.in_sight, |(aoi, distance)| {
             distance <= aoi * if subscriber.in_sight { EXIT } else { 1.0 }

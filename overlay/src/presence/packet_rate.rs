@@ -5,30 +5,37 @@
 
 use std::time::Duration;
 
+use crate::Time;
+
 /// A peer is in a crowd with more contacts than this behind relays.
-const CROWD: usize = 16;
-/// Own updates a second, over all links, above which the gap begins and below which it ends.
-const HIGH_RATE: f32 = 420.0;
-const LOW_RATE: f32 = 300.0;
-const GAP: Duration = Duration::from_millis(125);
+const CROWD: usize = 8;
+/// The gap begins with two cards this close in time, and ends when none have been for that long.
+const QUICK: Duration = Duration::from_millis(70);
+const MEMORY: Duration = Duration::from_millis(250);
+const GAP: Duration = Duration::from_millis(120);
 
 #[derive(Default)]
 pub(super) struct PacketRate {
-    updates: u32,
-    is_high: bool,
+    is_in_crowd: bool,
+    card_at: Time,
+    quick_until: Time,
 }
 
 impl PacketRate {
-    /// A subscriber is up for a new card of this peer's own.
-    pub(super) fn note_update(&mut self) {
-        self.updates += 1;
+    pub(super) fn set_indirect_contacts(&mut self, count: usize) {
+        self.is_in_crowd = count > CROWD;
     }
 
-    /// The least gap between a link's batches, if any, given the `seconds` since the last call.
-    pub(super) fn gap(&mut self, seconds: f32, indirect_contacts: usize) -> Option<Duration> {
-        let rate = std::mem::take(&mut self.updates) as f32 / seconds;
-        self.is_high = indirect_contacts > CROWD && rate > if self.is_high { LOW_RATE } else { HIGH_RATE };
-        self.is_high.then_some(GAP)
+    /// This peer has made a new card.
+    pub(super) fn note_card(&mut self, now: Time) {
+        if now < std::mem::replace(&mut self.card_at, now) + QUICK {
+            self.quick_until = now + MEMORY;
+        }
+    }
+
+    /// The least gap between a link's batches, if any.
+    pub(super) fn gap(&self, now: Time) -> Option<Duration> {
+        (self.is_in_crowd && now < self.quick_until).then_some(GAP)
     }
 }
 
@@ -37,12 +44,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_twenty_moves_a_second_in_a_crowd_get_a_gap() {
-        let has_gap = |moves: u32, indirect_contacts| {
-            let mut rate = PacketRate::default();
-            (0..32 * moves).for_each(|_| rate.note_update());
-            rate.gap(1.0, indirect_contacts).is_some()
+    fn only_twenty_moves_a_second_in_a_crowd_get_a_gap_and_only_while_they_last() {
+        let has_gap = |period, indirect_contacts, later| {
+            let (mut rate, at) = (PacketRate::default(), |millis| Time::ZERO + Duration::from_millis(1000 + millis));
+            rate.set_indirect_contacts(indirect_contacts);
+            [0, period].into_iter().for_each(|millis| rate.note_card(at(millis)));
+            rate.gap(at(period + later)).is_some()
         };
-        assert_eq!([has_gap(20, 100), has_gap(10, 100), has_gap(20, 0)], [true, false, false]);
+        assert!(has_gap(50, 100, 0));
+        assert_eq!([has_gap(100, 100, 0), has_gap(50, 0, 0), has_gap(50, 100, 300)], [false; 3]);
     }
 }

@@ -113,6 +113,9 @@ impl Presence {
     }
 
     pub(super) fn send_own_card(&mut self, net: &mut LinkAccess, trigger: Trigger) {
+        if trigger == Trigger::NewCard {
+            self.pacing.note_own_card(net);
+        }
         let update = Candidate { subject: self.own.track(), is_own: true, trigger };
         for subscriber in self.subscribers.iter_mut().filter(|each| trigger == Trigger::NewCard || each.is_held()) {
             let slot = subscriber.slot();

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use glam::Vec3;
+
 use super::{Presence, PresenceEvent, contact::Contact, link_access::LinkAccess};
 use crate::{
     Avatar, ContactInsight, RouteKind, Time,
     geometry::{EXIT, Location},
     transport::{ConnectionState, Links},
+    util::bounded,
     wire::{Card, Interest},
 };
 
@@ -21,6 +24,8 @@ const FRESH: Duration = Duration::from_millis(100);
 const STALE: Duration = Duration::from_millis(500);
 /// In seconds. ASR includes waits in inboxes, so no more than this of it counts as time on a link.
 const MAX_HOP_TIME: f32 = 0.06;
+/// The seconds between the cards of an avatar that moves in every frame.
+const NEXT_FRAME: f32 = 0.05;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum SightChange {
@@ -110,7 +115,7 @@ impl Presence {
             contact.subscribers.iter_mut().for_each(super::Subscriber::owe_next_card);
             self.events.push_back(PresenceEvent::ObjectFlags);
         }
-        contact.replace_card(&self.world, card, made_at);
+        contact.replace_card(&self.world, net.links(), card, made_at);
         self.note_card(net, index, old_profile, has_moved);
     }
 
@@ -167,8 +172,14 @@ impl Presence {
         let mut way = own.vector_to(&contact.location.moved_to(contact.card.at()));
         if contact.stride.is_moving() {
             let hop_time = (net.transport.latency().asr_ms() as f32 / 2000.0).min(MAX_HOP_TIME);
-            let age = (now - contact.made_at()).as_secs_f32() + f32::from(contact.hops()) * hop_time;
-            way += contact.stride.travel(age).extend(0.0);
+            let age = (now - contact.made_at()).as_secs_f32() + f32::from(contact.trips(net.links())) * hop_time;
+            let is_batched = !net.transport.batching().least_gap().is_zero();
+            way = if is_batched {
+                // It may have turned since, so the nearest point of its way counts.
+                nearest_point(way, contact.stride.travel(age + NEXT_FRAME).extend(0.0))
+            } else {
+                way + contact.stride.travel(age).extend(0.0)
+            };
         }
         let distance = way.length();
         let is_inside = distance <= edge && contact.hidden_until.is_none() && !is_outdated(contact, own, edge, now);
@@ -199,6 +210,11 @@ impl Presence {
         let is_its_link = |slot| links[slot].peer() == contact.id() && !links[slot].is_via_loader();
         contact.hops() == 1 && contact.feed.upstream().is_some_and(is_its_link)
     }
+}
+
+/// The point nearest the origin on the way from `start` by `travel`.
+fn nearest_point(start: Vec3, travel: Vec3) -> Vec3 {
+    start + travel * bounded(-start.dot(travel) / travel.length_squared().max(f32::EPSILON), 0.0, 1.0)
 }
 
 /// Whether a walker's card is too old to put it within `edge`. One that is out of sight sends few cards.

@@ -17,11 +17,11 @@ use crate::{Time, wire::LinkExtension};
 /// In bytes a second: a peer with a lower limit is thin, and then holds one link for each of the second.
 const THIN_LIMIT: f64 = 600.0 * 125.0;
 const LIMIT_PER_LINK: f64 = 20.0 * 125.0;
+const LIMIT_PER_LINK_WITH_SPARE: f64 = 16.5 * 125.0;
 /// Its links are capped once it has twice as many contacts as that, and more than this.
 const CROWD: usize = 8;
-/// A batch with the peer's own card and no other takes about this many bytes. Such batches get this share of the limit.
+/// A batch with the peer's own card and no other takes about this many bytes.
 const BARE_BATCH: f64 = 160.0;
-const BATCH_SHARE: f64 = 0.35;
 /// Opening a link takes about this many bytes, signals included. That gets this share of the limit.
 const OPENING: f64 = 5000.0;
 const OPENING_SHARE: f64 = 0.25;
@@ -51,10 +51,14 @@ impl Transport {
         self.uplink.recover(now, elapsed, self.upload.budget());
         self.upload.set_uplink(now, self.uplink.rate());
 
-        self.limit_links(now, contacts, ranking);
+        // Strong neighbours do its relaying, and a budget, unlike an uplink's estimate, can be used to the full.
+        let has_spare = self.uplink.rate().is_none() && self.leans_on_others(now);
+        self.limit_links(now, contacts, has_spare, ranking);
 
         let active = self.links.iter().filter(|(_, link)| link.is_open() && link.leads_to_contact()).count().max(1);
-        let gap = if self.is_thin() { active as f64 * BARE_BATCH / (BATCH_SHARE * self.upload.limit()) } else { 0.0 };
+        let used = (has_spare && !self.upload.has_much_mail(now)).then(|| sent / self.upload.limit());
+        let share = self.batch_share.adapt(elapsed, used);
+        let gap = if self.is_thin() { active as f64 * BARE_BATCH / (share * self.upload.limit()) } else { 0.0 };
         self.ask_for_gap(now, Duration::from_secs_f64(gap));
     }
 
@@ -93,9 +97,9 @@ impl Transport {
         }
     }
 
-    fn limit_links(&mut self, now: Time, contacts: usize, ranking: &dyn Ranking) {
+    fn limit_links(&mut self, now: Time, contacts: usize, has_spare: bool, ranking: &dyn Ranking) {
         let limit = self.upload.limit();
-        let most = (limit / LIMIT_PER_LINK) as usize;
+        let most = (limit / if has_spare { LIMIT_PER_LINK_WITH_SPARE } else { LIMIT_PER_LINK }) as usize;
         // Where few are near, links carry little. They are then worth having, as they shorten the ways to supernodes.
         let is_capped = self.is_thin() && (contacts > CROWD.max(2 * most) || self.uplink.rate().is_some());
         self.link_budget.set_cap(is_capped.then_some(most));

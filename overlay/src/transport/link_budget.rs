@@ -12,6 +12,8 @@ use crate::{Budgets, LinkPurpose, PeerId, Time, util::Bucket};
 const MIN_AGE: Duration = Duration::from_secs(5);
 /// A link to a contact gives way only to one whose distance is under this part of its own.
 const MUCH_NEARER: f32 = 0.6;
+/// Each feed that would stall adds this part to the newcomer's distance.
+const FEED_WEIGHT: f32 = 1.1;
 /// With this many more tokens, a dial may go further into debt than an answer.
 const DIAL_CREDIT: f64 = 4.0;
 
@@ -21,6 +23,8 @@ pub(crate) trait Ranking {
     fn distance_to_link(&self, slot: Slot) -> f32;
     /// Whether neither end of the link is near seeing the other.
     fn is_out_of_sight(&self, slot: Slot) -> bool;
+    /// How many feeds that someone watches would stall if the link closed.
+    fn watched_feeds(&self, slot: Slot) -> usize;
 }
 
 /// Whether there is room for another link.
@@ -145,17 +149,21 @@ impl LinkBudget {
                 true
             }
             (LinkPurpose::Contact, _) => {
-                ranking.is_out_of_sight(slot)
-                    && distance < MUCH_NEARER * ranking.distance_to_link(slot)
-                    && now > link.began() + MIN_AGE
+                let is_much_nearer = |feeds| {
+                    distance * (1.0 + FEED_WEIGHT * feeds as f32) < MUCH_NEARER * ranking.distance_to_link(slot)
+                };
+                now > link.began() + MIN_AGE
+                    && ranking.is_out_of_sight(slot)
+                    && is_much_nearer(ranking.watched_feeds(slot))
             }
             _ => false,
         };
         let candidates = links.iter().filter(|&(slot, link)| link.is_open() && gives_way(slot, link));
-        let weakest = candidates.min_by(|&(a_slot, a), &(b_slot, b)| {
+        let claims = candidates.map(|(slot, link)| ((link.purpose(now), ranking.watched_feeds(slot)), slot, link));
+        let weakest = claims.min_by(|&(a_claim, a_slot, a), &(b_claim, b_slot, b)| {
             let further_first = || ranking.distance_to_link(b_slot).total_cmp(&ranking.distance_to_link(a_slot));
-            a.purpose(now).cmp(&b.purpose(now)).then_with(further_first).then(a.used_at().cmp(&b.used_at()))
+            a_claim.cmp(&b_claim).then_with(further_first).then(a.used_at().cmp(&b.used_at()))
         });
-        weakest.map_or(Room::None, |(slot, _)| Room::AfterClosing(slot))
+        weakest.map_or(Room::None, |(_, slot, _)| Room::AfterClosing(slot))
     }
 }

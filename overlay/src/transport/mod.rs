@@ -3,6 +3,7 @@
 //! It knows no geometry. When a link must give way to another, it asks a [`Ranking`] which end is further away.
 
 mod attempts;
+mod batch_share;
 mod batching;
 mod closing;
 mod congestion;
@@ -30,7 +31,7 @@ mod upload;
 use std::collections::VecDeque;
 
 use self::{
-    attempts::Attempts, batching::Batching, inbox::Inbox, latency::Latency, link_budget::LinkBudget,
+    attempts::Attempts, batch_share::BatchShare, batching::Batching, inbox::Inbox, latency::Latency, link_budget::LinkBudget,
     uplink::UplinkEstimate, upload::Upload,
 };
 pub(crate) use self::{
@@ -101,6 +102,7 @@ pub(crate) struct Transport {
     upload: Upload,
     uplink: UplinkEstimate,
     batching: Batching,
+    batch_share: BatchShare,
     actions: VecDeque<Action>,
     indirect: VecDeque<Indirect>,
     events: VecDeque<LinkEvent>,
@@ -124,6 +126,7 @@ impl Transport {
             upload: Upload::new(settings.budgets.max_upload_kbps),
             uplink: UplinkEstimate::default(),
             batching: Batching::default(),
+batch_share: BatchShare::default(),
             actions: VecDeque::new(),
             indirect: VecDeque::new(),
             events: VecDeque::new(),

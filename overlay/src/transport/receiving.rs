@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     PeerId, Refusal, Shedding, Time, World,
-    wire::{self, Control, Echo, Entry, EntryKind, Header, LinkExtension, Packet, Skippable},
+    wire::{Control, Echo, EntryCodec, EntryKind, Header, LinkExtension, Packet, Skippable},
 };
 
 /// An echo later than this is no measurement.
@@ -41,9 +41,10 @@ impl Transport {
             self.queue_multicast(now, slot, frame);
             packet = Packet::decode(rest);
         }
+        let codec = EntryCodec::new(matches!(packet, Some((Packet::PackedBatch(_), _))));
         match packet.ok_or(Refusal::MalformedPacket)? {
-            (Packet::Batch(header), entries) => {
-                let result = self.handle_batch(now, world, slot, &header, entries);
+            (Packet::Batch(header) | Packet::PackedBatch(header), entries) => {
+                let result = self.handle_batch(now, world, slot, &header, codec, entries);
                 self.links.reschedule(slot);
                 return result;
             }
@@ -155,6 +156,7 @@ impl Transport {
         world: &World,
         slot: Slot,
         header: &Header,
+        mut codec: EntryCodec,
         mut entries: &[u8],
     ) -> Result<Option<Duration>, Refusal> {
         let mut stamp = header.stamp;
@@ -168,7 +170,7 @@ impl Transport {
             return Err(Refusal::MalformedPacket);
         }
         while !entries.is_empty() {
-            let entry: Entry = wire::take(&mut entries).ok_or(Refusal::MalformedPacket)?;
+            let entry = codec.take(&mut entries).ok_or(Refusal::MalformedPacket)?;
             if !entry.card.fits(world) {
                 return Err(Refusal::InvalidCard);
             }

@@ -227,7 +227,9 @@ impl Transport {
                 || (self.is_thin() && !self.links[slot].can(Capabilities::EXTENSIONS));
             let own =
                 OwnCard { moved_at: own.moved_at.filter(|_| self.links[slot].can(Capabilities::MOVE_TIMES)), ..own };
-            let options = BatchOptions { own, busy, gap: self.batching.gap(), least_gap: self.batching.least_gap() };
+            let (gap, least_gap) = (self.batching.gap(), self.batching.least_gap());
+            let may_pack = self.links[slot].can(Capabilities::PACKED_CARDS);
+            let options = BatchOptions { own, busy, may_pack, gap, least_gap };
             while let Some((channel, bytes)) =
                 self.links.get_mut(slot).poll_packet(now, &options, channel, &mut self.upload)
             {

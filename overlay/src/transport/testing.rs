@@ -61,10 +61,12 @@ impl Transport {
         let (wanted, mut sent) = (self.links[self.slot(other)].id(), SentTo::default());
         self.actions.retain(|action| {
             let Action::Send { link, bytes, .. } = action else { return true };
-            if let Some((Packet::Batch(header), mut entries)) = Packet::decode(bytes).filter(|_| *link == wanted) {
+            let packet = Packet::decode(bytes).filter(|_| *link == wanted);
+            let mut codec = wire::EntryCodec::new(matches!(packet, Some((Packet::PackedBatch(_), _))));
+            if let Some((Packet::Batch(header) | Packet::PackedBatch(header), mut entries)) = packet {
                 let mut frames = header.chunk.map_or(&[][..], |chunk| chunk.frames);
                 sent.frames.extend(std::iter::from_fn(|| wire::take::<Control>(&mut frames)));
-                sent.entries.extend(std::iter::from_fn(|| wire::take::<Entry>(&mut entries)));
+                sent.entries.extend(std::iter::from_fn(|| codec.take(&mut entries)));
             }
             *link != wanted
         });

@@ -275,6 +275,11 @@ impl Upload {
         self.multicast.level(now) < 0.93 * self.multicast.burst()
     }
 
+    /// The same for mail.
+    pub(super) fn has_much_mail(&mut self, now: Time) -> bool {
+        self.mail.level(now) < 0.8 * self.mail.burst()
+    }
+
     fn share(&mut self, priority: Priority) -> Option<&mut Bucket> {
         match priority {
             Priority::Mail => Some(&mut self.mail),

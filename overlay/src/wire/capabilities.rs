@@ -29,6 +29,8 @@ impl Capabilities {
     pub const TOPICS: Self = Self(128);
     /// A peer reads when a walking avatar was at each position.
     pub const MOVE_TIMES: Self = Self(256);
+    /// A peer reads batches of packed cards.
+    pub(crate) const PACKED_CARDS: Self = Self(512);
     /// Those of a peer of this release.
     pub const PEER: Self = Self::EXTENSIONS
         .and(Self::HINTS)
@@ -37,7 +39,8 @@ impl Capabilities {
         .and(Self::MODERATION)
         .and(Self::OBJECTS)
         .and(Self::TOPICS)
-        .and(Self::MOVE_TIMES);
+        .and(Self::MOVE_TIMES)
+        .and(Self::PACKED_CARDS);
 
     /// The set with these bits.
     pub const fn from_bits(bits: u64) -> Self {

@@ -121,8 +121,27 @@ fn link_frames_keep_their_bytes() {
             ),
             ("+multicast-packet", packet(Packet::Multicast(Bytes::new(b"hi")))),
             ("+entry-timed", entry(EntryKind::TimedFeed(crate::MoveTime::new(CLOCK)), |_, _| {})),
+            ("+packed-batch", packed_batch()),
         ],
     );
+}
+
+fn packed_batch() -> Vec<u8> {
+    let (ack, stamp, echo, chunk) = Default::default();
+    let mut bytes =
+        Packet::PackedBatch(Header { sequence: 1, urgent: false, busy: false, ack, stamp, echo, chunk }).encode(0);
+    let (world, mut codec) = (World::default(), EntryCodec::new(true));
+    for (x, z, kind) in [
+        (50.0, 0.0, EntryKind::Feed),
+        (49.0, 0.0, EntryKind::Feed),
+        (51.0, 2.0, EntryKind::Introduction { mutual: true }),
+    ] {
+        let mut card = referral().card;
+        card.advance(&world, Position::new(x, z, z), 1.5);
+        card.set_velocity(&world, Vec2::new(z as f32 / 2.0, 0.0));
+        codec.append(&mut bytes, &Entry { card, hops: 3, age: age(), kind });
+    }
+    bytes
 }
 
 fn sealed_offer(capabilities: Capabilities) -> Vec<u8> {

@@ -24,7 +24,7 @@ mod skippable;
 pub mod store;
 
 pub use capabilities::Capabilities;
-pub(crate) use card::{Age, Card, Flag};
+pub(crate) use card::{Age, Card, EntryCodec, Flag};
 pub(crate) use codec::{append, decode, encode, take};
 pub(crate) use control::{Control, Interest, LinkExtension, Referral, Subscription};
 pub(crate) use envelope::{Envelope, MAX_ROUTE, PayloadKind, ReturnPath, Route};

@@ -28,6 +28,8 @@ pub(crate) enum Packet<'a> {
     Bye(Option<u32>),
     /// An unreliable frame of `mail/multicast`, for a reader that has named that capability. Another packet follows.
     Multicast(&'a Bytes),
+    /// A `Batch` whose entries are [packed](super::EntryCodec), for a reader that has named that capability.
+    PackedBatch(#[serde(borrow)] Header<'a>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -28,13 +28,8 @@ fn a_crowd_with_slow_uplinks_stays_fresh() {
 }
 
 #[test]
-fn a_crowd_that_moves_in_every_frame_needs_little_more_than_half_of_the_budget() {
-    let mut config = Scenario::named("every-frame").unwrap().config(1);
-    (config.world.size, config.workload.peers) = (25.0, 120);
-    let summary = config.run().summary;
-    let figures = [summary.awareness, summary.upload_kbps.mean, summary.staleness_ms.p99].map(Option::unwrap);
-    println!("every frame: {figures:?}");
-    assert!(figures[0] >= 0.9995 && figures[1] <= 550.0 && figures[2] <= 370.0, "{figures:?}");
+fn a_crowd_that_moves_in_every_frame_needs_half_of_the_budget() {
+    meets_its_targets("every-frame");
 }
 
 /// Forty-one avatars in sight of each other, who move ten times a second.
@@ -107,6 +102,7 @@ fn the_wire_carries_what_the_budget_allows_and_the_stats_say() {
     // An uplink that never fills counts what is on the wire.
     config.uplinks.push(Uplink { share: 1.0, kbps: 100_000.0 });
     let mut simulation = with_one_thin_peer(config, 150.0);
+    simulation.run_for(ms(7000));
     let (before, mut claimed) = (simulation.uplink_usage(THIN).unwrap().sent_bytes, 0.0);
     for _ in 0..SECONDS {
         simulation.run_for(Duration::from_secs(1));
@@ -114,7 +110,7 @@ fn the_wire_carries_what_the_budget_allows_and_the_stats_say() {
     }
     let real = (simulation.uplink_usage(THIN).unwrap().sent_bytes - before) as f64 / 125.0 / f64::from(SECONDS);
     println!("{real:.0} kbit/s on the wire, {claimed:.0} by its stats");
-    assert!(real <= 150.0 && (0.85..=1.15).contains(&(real / claimed)), "{real} against {claimed}");
+    assert!((127.5..=150.0).contains(&real) && (0.85..=1.15).contains(&(real / claimed)), "{real} against {claimed}");
 }
 
 #[test]

@@ -53,6 +53,12 @@ impl Districts {
         }
     }
 
+    /// Whether the tree is so deep that the world must be large. A newcomer goes by its links.
+    pub(super) fn is_deep(&self) -> bool {
+        let is_deep = |district: &Region| district.depth() == DISTRICT_DEPTH;
+        self.own.as_ref().map_or_else(|| self.heard.iter().any(|(_, district)| is_deep(district)), is_deep)
+    }
+
     pub(super) fn handle_district(&mut self, from: PeerId, district: Option<Region>) {
         match district.filter(|district| district.exists()) {
             Some(district) => self.heard.insert(from, district),

@@ -70,11 +70,6 @@ impl Election {
         Some(self.own.hops).filter(|&hops| hops < UNREACHABLE)
     }
 
-    /// Whether the root is so far away that the world must be large.
-    pub(super) fn is_far(&self) -> bool {
-        self.hops() >= Some(FAR)
-    }
-
     /// The linked peer that is nearest the root.
     pub(super) fn way_up(&self) -> Option<PeerId> {
         self.way_up

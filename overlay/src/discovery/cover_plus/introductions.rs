@@ -27,7 +27,7 @@ use crate::{
 
 /// About how many of a pair's common contacts introduce it, of those that have the avatar directly and through a relay.
 const DIRECT_INTRODUCERS: f32 = 32.0;
-const RELAYED_INTRODUCERS: f32 = 5.0;
+const RELAYED_INTRODUCERS: f32 = 10.0;
 /// With more contacts than this, the neighbours spread the word faster than routed messages would.
 const CROWD: usize = 64;
 

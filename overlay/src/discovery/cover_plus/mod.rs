@@ -24,7 +24,7 @@ use std::time::Duration;
 use self::{
     arrival::Arrivals,
     districts::Districts,
-    election::Election,
+    election::{Election, FAR},
     introductions::Introductions,
     linking::Linking,
     loader_links::LoaderLinks,
@@ -106,7 +106,13 @@ impl CoverPlus {
     }
 
     fn report_if_due(&mut self, cx: &mut Context) {
-        self.reporting.report_if_due(cx, &mut self.messenger, self.election.hops(), self.linking.is_joining(cx));
+        let hops_to_root = self.hops_to_root();
+        self.reporting.report_if_due(cx, &mut self.messenger, hops_to_root, self.linking.is_joining(cx));
+    }
+
+    /// In a large world the root counts as far for its neighbours too, who are hundreds.
+    fn hops_to_root(&self) -> Option<u8> {
+        self.election.hops().map(|hops| if self.districts.is_deep() { hops.max(FAR) } else { hops })
     }
 
     fn follow_election(&mut self, cx: &mut Context) {
@@ -164,12 +170,15 @@ impl CoverPlus {
 
     #[inline(never)]
     fn handle_routed(&mut self, cx: &mut Context, Received { mut back, arrived, message }: Received) {
-        self.tree.set_home(self.election.is_far(), self.reporting.supernode());
+        self.tree.set_home(self.hops_to_root() >= Some(FAR), self.reporting.supernode());
         let (messenger, tree, route_back) = (&mut self.messenger, &mut self.tree, &back.route);
         let from_here = |cx: &Context, referral: Referral| {
             Some(Referral { route: cx.routes().join(route_back, &referral.route)?, ..referral })
         };
         match message {
+            RoutedMessage::Report(report) if !route_back.is_empty() && self.districts.is_deep() && tree.is_adrift() => {
+                self.districts.guide(cx, messenger, &self.reporting, back, report);
+            }
             RoutedMessage::Report(mut report) => {
                 if let Some(avatar) = from_here(cx, report.avatar) {
                     report.avatar = avatar;
@@ -177,9 +186,8 @@ impl CoverPlus {
                 }
             }
             RoutedMessage::Tree { scope, direction, request } => {
-                if let Some(direction) = if arrived { Some(direction) } else { tree.detour(&mut back, scope, &request) } {
-                    tree.dispatch(cx, messenger, back, scope, direction, request);
-                }
+                let direction = if arrived { direction } else { tree.detour(&mut back, &request) };
+                tree.dispatch(cx, messenger, back, scope, direction, request);
             }
             _ if !arrived => {}
             RoutedMessage::FindSupernode(report) => self.districts.guide(cx, messenger, &self.reporting, back, report),

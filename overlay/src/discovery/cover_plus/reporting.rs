@@ -201,8 +201,9 @@ impl Reporting {
         self.searches = self.searches.saturating_add(1);
         tracing::debug!(hops_to_root = hops, searches = self.searches, "searching for a supernode");
         let report = self.report(cx, true, hops <= NEAR_ROOT);
-        // In a large world most searches avoid the root. The others help where supernodes have crashed unnoticed.
-        let avoids_root = hops >= FAR && !self.searches.is_multiple_of(if is_joining { 4 } else { 2 });
+        // The larger the world, the more searches avoid the root. The others help where supernodes have crashed unnoticed.
+        let every = if is_joining { 4 } else { 2 } * hops.saturating_sub(FAR - 1);
+        let avoids_root = hops >= FAR && !self.searches.is_multiple_of(every);
         let message = if avoids_root { RoutedMessage::FindSupernode(report) } else { RoutedMessage::Report(report) };
         messenger.send(cx, Route::new(), message);
     }

@@ -14,13 +14,15 @@ use crate::{
     limits::PACKET_OVERHEAD,
     timing::UNRELIABLE_WAIT,
     transport::upload::{Priority, Upload},
-    wire::{self, Age, Card, Chunk, Control, ENTRY_SIZE, Echo, Entry, EntryKind, Header, Packet},
+    wire::{Age, Card, Chunk, Control, ENTRY_SIZE, Echo, Entry, EntryCodec, EntryKind, Header, Packet},
 };
 
 /// A batch takes cards up to this size, so that it fits one UDP datagram.
 const MAX_BATCH: usize = 1100;
 /// More than a header and the sender's own card take, without a pose.
 const HEADER_SIZE: usize = 72;
+/// Where every link gets batches all the time, one in this many has a stamp to be echoed.
+const TIMED_EVERY: u32 = 4;
 
 /// A card that waits for a packet.
 pub(crate) struct QueuedCard {
@@ -44,6 +46,8 @@ pub(crate) struct OwnCard<'a> {
 pub(crate) struct BatchOptions<'a> {
     pub(crate) own: OwnCard<'a>,
     pub(crate) busy: bool,
+    /// The reader takes packed entries.
+    pub(crate) may_pack: bool,
     /// How long cards wait after a packet while the upload is short.
     pub(crate) gap: Duration,
     /// How long all else does.
@@ -264,21 +268,25 @@ impl SendQueue {
         };
         let is_numbered = self.urgent || sent.own_card || sent.chunk.is_some() || !self.cards.is_empty();
         let is_pushed = self.cards.front().is_some_and(|first| matches!(first.entry.kind, EntryKind::Pushed(_)));
+        let is_timed = options.least_gap.is_zero() || in_flight.next_sequence().is_multiple_of(TIMED_EVERY);
         let header = Header {
             sequence: if is_numbered { in_flight.next_sequence() } else { 0 },
             urgent: self.urgent,
             busy: options.busy,
             ack: arrivals.take_ack(now),
-            stamp: (sent.own_card || is_pushed).then_some(now.as_micros() as u32),
+            stamp: ((sent.own_card && is_timed) || is_pushed).then_some(now.as_micros() as u32),
             echo: self.echo.take().map(|(stamp, since)| Echo { stamp, held: (now - since).as_micros() as u32 }),
             chunk: sent.chunk.as_ref().map(|(index, frames)| Chunk { index: *index, frames: Bytes::new(frames) }),
         };
-        let mut bytes = Packet::Batch(header).encode(base_size + MAX_BATCH.min(ENTRY_SIZE * self.cards.len()));
+        let is_packed = options.may_pack && !is_pushed && self.cards.len() > 1 - usize::from(sent.own_card);
+        let (packet, mut codec) =
+            (if is_packed { Packet::PackedBatch(header) } else { Packet::Batch(header) }, EntryCodec::new(is_packed));
+        let mut bytes = packet.encode(base_size + MAX_BATCH.min(ENTRY_SIZE * self.cards.len()));
         if sent.own_card {
             let OwnCard { card, made_at, moved_at } = options.own;
             let kind = moved_at.map_or(EntryKind::Feed, EntryKind::TimedFeed);
             let entry = Entry { card: card.clone(), hops: 0, age: Age::new(now - made_at), kind };
-            wire::append(&mut bytes, &entry);
+            codec.append(&mut bytes, &entry);
         }
         let room = MAX_BATCH.min(upload.room(now, Priority::Relayed));
         let kept_free = if priority == Priority::Multicast { size - HEADER_SIZE } else { 0 };
@@ -288,7 +296,7 @@ impl SendQueue {
             && let Some(mut queued) = self.cards.pop_front()
         {
             queued.entry.age = Age::new(now - queued.made_at);
-            wire::append(&mut bytes, &queued.entry);
+            codec.append(&mut bytes, &queued.entry);
             if queued.retransmit {
                 sent.cards.push(queued);
             }

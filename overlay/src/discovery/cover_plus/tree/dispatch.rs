@@ -7,7 +7,8 @@ use crate::{
     discovery::{
         context::Context,
         cover_plus::{
-            messages::{Direction, PositionReport, RoutedMessage, TreeRequest},
+            election::FAR,
+            messages::{Direction, PositionReport, Reach, RoutedMessage, TreeRequest},
             messenger::Messenger,
         },
     },
@@ -19,8 +20,15 @@ use crate::{
 const MAX_HOPS_FOR_SHORTCUT: u8 = 24;
 /// A tree this deep has too many reports for the root to take those that go astray. Their senders find another way.
 const DEEP: u8 = 4;
+/// A report that has come a long way towards the root counts as this many, as only a large world has such ways.
+const COST_FROM_AFAR: f64 = 6.0;
 
 impl TreeRequest {
+    /// Whether nobody depends on it for a place in the tree.
+    fn can_lapse(&self) -> bool {
+        matches!(self, Self::Report(report) if !report.ack || report.reach != Reach::Point)
+    }
+
     /// Whether it concerns any part of `region`.
     fn reaches(&self, cx: &Context, region: Region) -> bool {
         match self {
@@ -85,11 +93,15 @@ impl Tree {
             (Direction::Across | Direction::ToRoot, _, Some(next)) => (smallvec![next], Direction::ToRoot),
             _ => return,
         };
+        if direction == Direction::ToRoot && scope.depth() >= DEEP && request.can_lapse() {
+            return tracing::trace!("dropped a report that has no way but the root");
+        }
         if may_cut && let Some(scope) = self.neighbour_to_ask(cx, scope) {
             let request = TreeRequest::Report(PositionReport::question(cx.own().referral(cx.now())));
             messenger.send(cx, route.clone(), RoutedMessage::Tree { scope, direction, request });
         }
-        if climbs && !back.route.is_empty() && !self.climbs.take(cx.now(), 1.0) {
+        let cost = if direction == Direction::ToRoot && back.hops >= FAR { COST_FROM_AFAR } else { 1.0 };
+        if climbs && !back.route.is_empty() && !self.climbs.take(cx.now(), cost) {
             return tracing::trace!("dropped a report on its way up");
         }
         if !messenger.forward(cx, route, back, RoutedMessage::Tree { scope, direction, request }) {
@@ -98,14 +110,12 @@ impl Tree {
     }
 
     /// A request's route has broken here. In a large world a report first climbs the tree from here, with no shortcuts.
-    /// `None` if it is not worth going on.
-    pub(crate) fn detour(&self, back: &mut ReturnPath, scope: Region, request: &TreeRequest) -> Option<Direction> {
-        let is_report = matches!(request, TreeRequest::Report(_));
-        if !self.is_large || !is_report || back.hops >= MAX_HOPS_FOR_SHORTCUT {
-            return Some(Direction::ToRoot).filter(|_| !is_report || scope.depth() < DEEP);
+    pub(crate) fn detour(&self, back: &mut ReturnPath, request: &TreeRequest) -> Direction {
+        if !self.is_large || matches!(request, TreeRequest::Claim(_)) || back.hops >= MAX_HOPS_FOR_SHORTCUT {
+            return Direction::ToRoot;
         }
         back.hops = MAX_HOPS_FOR_SHORTCUT;
-        Some(Direction::Across)
+        Direction::Across
     }
 
     /// The region around `scope` that borders on this peer's split one and is as large, if it lacks a fresh shortcut there.

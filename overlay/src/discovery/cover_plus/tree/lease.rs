@@ -48,8 +48,7 @@ impl Tree {
         let now = cx.now();
         // Those who report here would otherwise use up the opens that the links between supernodes need.
         cx.put_dials_first(self.is_supernode());
-        let has_children = self.roles.iter().next().is_some_and(|(_, highest)| highest.load().is_none());
-        self.shortcuts.tick(cx, linking, has_children);
+        self.shortcuts.tick(cx, linking, self.roles.iter().next().map(|(_, highest)| highest));
         for region in self.roles.keys().copied().collect::<Vec<_>>() {
             let Some(role) = self.roles.get_mut(&region) else { continue };
             match &mut role.kind {
@@ -102,6 +101,8 @@ impl Tree {
             return;
         };
         (role.confirmed_at, role.claim_at, role.unanswered) = (cx.now(), cx.now() + LEASE_RENEWAL, false);
+        // Seniority lets it win its region back from a stand-in, so that one lapse does not cost a whole subtree.
+        role.epoch = role.epoch.saturating_add(1);
         role.parent = Some(parent).filter(|parent| !parent.is_empty());
     }
 
@@ -166,7 +167,11 @@ impl Tree {
         }
         match role.kind {
             RoleKind::Leaf(registrations) => self.pass_registrations(cx, messenger, region, &registrations, successor),
-            RoleKind::Split(children) => self.dismiss(cx, messenger, region, *children, successor),
+            RoleKind::Split(mut children) => {
+                // Its rival will adopt or refuse those that are split when they next claim. Building them again is dear.
+                children.iter_mut().for_each(|child| drop(child.take_if(|child| child.load.is_none())));
+                self.dismiss(cx, messenger, region, *children, successor);
+            }
         }
     }
 

@@ -110,6 +110,11 @@ impl Tree {
         !self.roles.is_empty()
     }
 
+    /// Whether its only way into the tree is by the root.
+    pub(super) fn is_adrift(&self) -> bool {
+        self.roles.is_empty() && self.home.is_none()
+    }
+
     pub(super) fn set_way_up(&mut self, way_up: Option<PeerId>) {
         self.way_up = way_up;
     }

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use super::Role;
 use crate::{
     PeerId, Time,
     discovery::{context::Context, cover_plus::linking::Linking},
@@ -80,11 +81,12 @@ impl Shortcuts {
         self.around(scope).is_some_and(|shortcut| shortcut.asked_at.is_none()) && self.needs_answer(now, scope)
     }
 
-    /// A supernode that `has_children` links for every shortcut in use, as their routes would inherit its relays.
-    pub(super) fn tick(&mut self, cx: &mut Context, linking: &mut Linking, has_children: bool) {
-        let now = cx.now();
+    /// `highest` is this peer's role, if it has one. With children it links for every shortcut in use, as their routes
+    /// would inherit its relays.
+    pub(super) fn tick(&mut self, cx: &mut Context, linking: &mut Linking, highest: Option<&Role>) {
+        let (now, has_children) = (cx.now(), highest.is_some_and(|role| role.load().is_none()));
         self.0.retain(|shortcut| {
-            let lifetime = if shortcut.route.len() > MAX_HOPS { LIFETIME_IF_LONG } else { LIFETIME };
+            let lifetime = if shortcut.route.len() > MAX_HOPS && highest.is_some() { LIFETIME_IF_LONG } else { LIFETIME };
             let is_young = now < shortcut.confirmed_at + lifetime;
             shortcut.asked_at.map_or(is_young, |at| !cx.is_overdue(at + CONFIRM_TIMEOUT))
         });

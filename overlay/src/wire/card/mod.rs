@@ -1,10 +1,13 @@
 //! A card: one version of an avatar's position, with its AOI, speed and pose.
 
+mod packing;
+
 use std::time::Duration;
 
 use glam::{IVec3, Vec2};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::packing::EntryCodec;
 use crate::{
     PeerId, Position, Time, World,
     geometry::{Course, Location},
