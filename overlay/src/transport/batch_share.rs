@@ -30,3 +30,19 @@ impl BatchShare {
         self.0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_grows_into_what_is_spare_and_falls_back_at_once() {
+        let after = |used| {
+            let (mut share, tick) = (BatchShare::default(), Duration::from_millis(200));
+            assert_eq!((0..50).map(|_| share.adapt(tick, Some(0.5))).last(), Some(MOST));
+            share.adapt(tick, used)
+        };
+        assert_eq!([None, Some(0.1), Some(AIM)].map(after), [LEAST, LEAST, MOST]);
+        assert!(after(Some(1.0)) < MOST);
+    }
+}

@@ -19,19 +19,19 @@ use crate::{
 const CROSSING_WINDOW: Duration = Duration::from_secs(4);
 
 impl Transport {
-    /// Whether the budget for opening links allows a dial.
-    pub(crate) fn may_dial(&mut self, now: Time, purpose: LinkPurpose) -> bool {
-        self.link_budget.may_dial(now, purpose) || self.links.len() == 0
+    /// Whether the budget for opening links allows a dial, to `peer` or to anyone.
+    pub(crate) fn may_dial(&mut self, now: Time, peer: Option<PeerId>, purpose: LinkPurpose) -> bool {
+        self.link_budget.may_dial(now, peer, purpose) || self.links.len() == 0
     }
 
-    /// Sets whether this peer's own dials for duty links come before its answers to others'.
-    pub(crate) fn put_dials_first(&mut self, dials_first: bool) {
-        self.link_budget.put_dials_first(dials_first);
+    /// Names the peers whose links come first when the budget for opening links runs short.
+    pub(crate) fn favour(&mut self, peers: Vec<PeerId>) {
+        self.link_budget.favour(peers);
     }
 
     /// Whether it would refuse a link even to a contact at no distance.
     pub(crate) fn is_full(&mut self, now: Time, ranking: &dyn Ranking) -> bool {
-        !self.link_budget.may_answer(now, LinkPurpose::Contact)
+        !self.link_budget.may_answer(now, None, LinkPurpose::Contact)
             || matches!(self.link_budget.room(now, &self.links, ranking, LinkPurpose::Contact, 0.0), Room::None)
     }
 
@@ -48,7 +48,7 @@ impl Transport {
         if let Some(slot) = self.links.to(peer) {
             return Some(slot);
         }
-        if peer == self.id || !self.may_dial(now, purpose) || !self.make_room(now, peer, purpose, ranking) {
+        if peer == self.id || !self.may_dial(now, Some(peer), purpose) || !self.make_room(now, peer, purpose, ranking) {
             return None;
         }
         tracing::debug!(%peer, ?purpose, ?path, "dialling");
@@ -91,7 +91,7 @@ impl Transport {
             Some(slot) => return Some(slot),
             None => {}
         }
-        if peer == self.id || !self.link_budget.may_answer(now, purpose) || !self.make_room(now, peer, purpose, ranking)
+        if peer == self.id || !self.link_budget.may_answer(now, None, purpose) || !self.make_room(now, peer, purpose, ranking)
         {
             return None;
         }
@@ -216,7 +216,7 @@ impl Transport {
             // The other end has lost this link, or it would not dial.
             self.remove_link(slot, CloseReason::Remote);
         }
-        if !self.link_budget.may_answer(now, offer.purpose) || !self.make_room(now, from, offer.purpose, ranking) {
+        if !self.link_budget.may_answer(now, Some(from), offer.purpose) || !self.make_room(now, from, offer.purpose, ranking) {
             tracing::debug!(peer = %from, purpose = ?offer.purpose, "no room for a link");
             self.indirect.push_back(Indirect::Signal { to: from, path, signal: handshake.signal(SignalBody::Busy) });
             return None;

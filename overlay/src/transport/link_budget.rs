@@ -14,8 +14,8 @@ const MIN_AGE: Duration = Duration::from_secs(5);
 const MUCH_NEARER: f32 = 0.6;
 /// Each feed that would stall adds this part to the newcomer's distance.
 const FEED_WEIGHT: f32 = 1.1;
-/// With this many more tokens, a dial may go further into debt than an answer.
-const DIAL_CREDIT: f64 = 4.0;
+/// A favoured peer may be dialled when others are not even answered, and answered in twice that much more debt.
+const CREDIT: f64 = 4.0;
 
 /// How far away other peers are. Nearer ones have the stronger claim to a link.
 pub(crate) trait Ranking {
@@ -39,7 +39,7 @@ pub(crate) struct LinkBudget {
     max_links: usize,
     max_opens: f64,
     opens: Bucket,
-    dials_first: bool,
+    favoured: Vec<PeerId>,
 }
 
 /// The tokens that must be left after a dial. Links that hold the overlay together may go into debt.
@@ -65,7 +65,7 @@ impl LinkBudget {
             max_links: max_links as usize,
             max_opens,
             opens: Bucket::new(max_opens, burst),
-            dials_first: false,
+            favoured: Vec::new(),
         }
     }
 
@@ -112,18 +112,21 @@ impl LinkBudget {
         self.opens.burst().is_finite()
     }
 
-    pub(super) fn put_dials_first(&mut self, dials_first: bool) {
-        self.dials_first = dials_first;
+    pub(super) fn favour(&mut self, peers: Vec<PeerId>) {
+        self.favoured = peers;
     }
 
-    pub(super) fn may_dial(&mut self, now: Time, purpose: LinkPurpose) -> bool {
-        let credit = if self.dials_first && purpose == LinkPurpose::Duty { DIAL_CREDIT } else { 0.0 };
-        self.opens.level(now) >= 1.0 + reserve(purpose) - credit
+    fn level_for(&mut self, now: Time, peer: Option<PeerId>, credit: f64) -> f64 {
+        self.opens.level(now) + if peer.is_some_and(|peer| self.favoured.contains(&peer)) { credit } else { 0.0 }
+    }
+
+    pub(super) fn may_dial(&mut self, now: Time, peer: Option<PeerId>, purpose: LinkPurpose) -> bool {
+        self.level_for(now, peer, CREDIT) >= 1.0 + reserve(purpose)
     }
 
     /// Answers may go further into debt, as a refusal wastes what the dialler has spent already.
-    pub(super) fn may_answer(&mut self, now: Time, purpose: LinkPurpose) -> bool {
-        self.opens.level(now) >= reserve(purpose) - 2.0
+    pub(super) fn may_answer(&mut self, now: Time, peer: Option<PeerId>, purpose: LinkPurpose) -> bool {
+        self.level_for(now, peer, 2.0 * CREDIT) >= reserve(purpose) - 2.0
     }
 
     pub(super) fn spend(&mut self, now: Time) {

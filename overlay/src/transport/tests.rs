@@ -8,7 +8,7 @@ use crate::{
     LinkPurpose, Position, Refusal, World,
     identity::Identity,
     wire::{
-        Capabilities, Control,
+        self, Capabilities, Chunk, Control, Header, Packet,
         loader::{Nearby, Whereabouts},
     },
 };
@@ -163,4 +163,37 @@ fn on_a_full_budget_only_a_stronger_claim_gets_a_link() {
     assert!((1..=4).all(|other| dial(other, LinkPurpose::Contact)));
     assert_eq!([dial(5, LinkPurpose::Contact), dial(6, LinkPurpose::Standing)], [false, true]);
     assert_eq!(transport.stats(START).peak_links, 4);
+}
+
+#[test]
+fn a_packet_of_an_earlier_link_through_the_loader_takes_the_place_of_no_frame() {
+    let mut transport = Transport::linked_to(&[]);
+    let slot = transport.dial(START, START, id(1), LinkPurpose::Duty, SignalPath::Loader, &()).unwrap();
+    transport.open_early(START, slot, Capabilities::PEER);
+    for (index, named) in [(1, 9), (0, 2), (1, 3)] {
+        let frames = wire::encode(&Control::Unsubscribe(id(named)));
+        let (chunk, (urgent, busy, ack, stamp, echo)) =
+            (Some(Chunk { index, frames: serde_bytes::Bytes::new(&frames) }), Default::default());
+        let packet = Packet::Batch(Header { sequence: index + 1, urgent, busy, ack, stamp, echo, chunk });
+        transport.handle_packet(START, &World::default(), slot, &packet.encode(0)).unwrap();
+    }
+    let named = |(_, message, _)| if let Incoming::Control(Control::Unsubscribe(id)) = message { Some(id) } else { None };
+    let read: Vec<_> = iter::from_fn(|| transport.poll_message(START)).filter_map(named).collect();
+    assert_eq!(read, [id(2), id(3)]);
+}
+
+#[test]
+fn a_favoured_peer_is_dialled_and_answered_when_others_have_used_up_the_opens() {
+    let (mut busy, mut fellow, mut stranger) = (End::new(1), End::new(2), End::new(3));
+    let dial = |end: &mut End, to| end.transport.dial(START, START, to, LinkPurpose::Standing, SignalPath::Loader, &());
+    let dialled = (1..30).take_while(|&number| dial(&mut busy, id(number)).is_some()).count();
+    assert!(dialled < 29);
+    busy.transport.favour(vec![id(50), id(51), id(52), fellow.identity.id()]);
+    assert_eq!([49, 50, 51, 52].map(|number| dial(&mut busy, id(number)).is_some()), [false, true, true, true]);
+    busy.actions();
+    let is_answered = [&mut stranger, &mut fellow].map(|end| {
+        let offer = end.offer(START, &busy);
+        !busy.receive(START, end.identity.id(), &offer).unwrap().is_empty()
+    });
+    assert_eq!(is_answered, [false, true]);
 }

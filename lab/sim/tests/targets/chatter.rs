@@ -79,6 +79,18 @@ fn say_line(simulation: &mut Simulation, speaker: usize, is_multicast: bool) -> 
     (0..40).filter(|&listener| listener != speaker).map(wait).max().unwrap()
 }
 
+/// Most copies cross two links, so the tree alone loses nearly 4%.
+#[test]
+fn spare_copies_make_up_for_some_of_a_crowds_lost_packets() {
+    let mut config = base_config();
+    (config.world.size, config.workload.peers, config.network.loss) = (7.0, 200, 0.02);
+    (config.workload.period, config.workload.step, config.workload.iterations) = (ms(500), Some(0.14), 20);
+    config.chatter = Some(Chatter::unreliable(0.05, 100));
+    let delivered = config.run().summary.chatter.unwrap().delivered.unwrap();
+    println!("with 2% loss: delivered {delivered:.6}");
+    assert!(delivered >= 0.97, "{delivered}");
+}
+
 /// A run of the crowd of 1000 takes minutes, so the quick sample has 250.
 #[test]
 fn ten_lines_a_second_reach_a_crowd() {

@@ -51,12 +51,12 @@ impl Context<'_> {
 
     /// Whether the budget for opening links allows a dial.
     pub(crate) fn may_dial(&mut self, purpose: LinkPurpose) -> bool {
-        self.net.transport.may_dial(self.net.now, purpose)
+        self.net.transport.may_dial(self.net.now, None, purpose)
     }
 
-    /// Sets whether this peer's own dials for duty links come before its answers to others'.
-    pub(crate) fn put_dials_first(&mut self, dials_first: bool) {
-        self.net.transport.put_dials_first(dials_first);
+    /// Names the peers whose links come first when the budget for opening links runs short.
+    pub(crate) fn favour(&mut self, peers: Vec<PeerId>) {
+        self.net.transport.favour(peers);
     }
 
     /// Whether it would refuse a link even to a contact at no distance.

@@ -22,8 +22,6 @@ const RETRY_WITHOUT_PATH: Duration = Duration::from_secs(20);
 /// How long a link stays a duty link after it was last needed as one, and how soon a failed dial for one is repeated.
 const DUTY_TIME: Duration = Duration::from_secs(4);
 const RETRY_DUTY: Duration = Duration::from_secs(5);
-/// The same between supernodes. A refusal there mostly means that the other has just used up its opens.
-const RETRY_DIRECT: Duration = Duration::from_millis(1500);
 /// A peer counts as joining for this long after its welcome, and after its first supernode's answer.
 const JOINING_TIME: Duration = Duration::from_secs(10);
 /// The most links that a short route crosses.
@@ -41,7 +39,7 @@ pub(super) struct Linking {
     joining_until: Time,
     has_had_supernode: bool,
     retry_at: Time,
-    /// The supernodes and far avatars that were dialled lately, and when they may be again.
+    /// The supernodes and far avatars that were dialled lately, and when.
     tried: Vec<(PeerId, Time)>,
 }
 
@@ -71,7 +69,7 @@ impl Linking {
         if self.tried.len() < MIN_NEIGHBOUR_LINKS && lacking_neighbour_links(cx) > 0 {
             cx.dial(id, LinkPurpose::Duty, SignalPath::Loader);
         }
-        self.tried.push((id, cx.now() + RETRY_DUTY));
+        self.tried.push((id, cx.now()));
         true
     }
 
@@ -79,7 +77,7 @@ impl Linking {
     #[inline(never)]
     pub(super) fn tick(&mut self, cx: &mut Context) {
         let (now, has_no_path, is_full) = (cx.now(), relies_on_loader(cx), cx.is_full());
-        self.tried.retain(|&(_, until)| now < until);
+        self.tried.retain(|&(_, at)| now < at + RETRY_DUTY);
         let is_weak = cx.saturation().is_saturated() || cx.leans_on_others() || cx.link_budget() < MIN_SUPERNODE_LINKS;
         cx.advertise(Flag::Full, is_full || has_no_path);
         cx.advertise(Flag::Unfit, is_weak || has_no_path);
@@ -116,7 +114,7 @@ impl Linking {
             && !avoids_handshakes(cx)
             && cx.dial(supernode, LinkPurpose::Duty, self.duty_path(cx, route, hops, max_hops)).is_some()
         {
-            self.tried.push((supernode, cx.now() + if max_hops == 1 { RETRY_DIRECT } else { RETRY_DUTY }));
+            self.tried.push((supernode, cx.now()));
         }
     }
 

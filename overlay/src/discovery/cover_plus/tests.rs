@@ -143,3 +143,34 @@ fn a_report_from_outside_the_world_is_refused() {
     peer.receive(1, &report(1, 300.0));
     assert_eq!(peer.refusals.invalid_discovery, 1);
 }
+
+#[test]
+fn a_supernode_that_is_revoked_spares_its_children_that_are_split() {
+    let region = Region::WORLD.children()[0];
+    let mut peer = Subject::linked_to(&[1, 2, 3]);
+    let (parent, children) = (Some(Route::new()), Some([const { None }; 4]));
+    peer.receive(1, &RoutedMessage::Appoint(Box::new(Appointment { region, epoch: 1, parent, children })));
+    for (from, load) in [(2, Some(5)), (3, None)] {
+        let request = TreeRequest::Claim(LeaseClaim { region: region.children()[from], epoch: 1, load });
+        peer.receive(from as u8, &RoutedMessage::Tree { scope: region, direction: Direction::Across, request });
+    }
+    peer.receive(1, &RoutedMessage::Revoke(region));
+    assert!(matches!(peer.routed_to(2)[..], [RoutedMessage::Confirm(_), RoutedMessage::Revoke(_)]));
+    assert!(matches!(peer.routed_to(3)[..], [RoutedMessage::Confirm(_)]));
+}
+
+#[test]
+fn each_confirmed_lease_strengthens_the_next_claim() {
+    let region = Region::WORLD.children()[0];
+    let mut peer = Subject::linked_to(&[1]);
+    let parent = Some(Route::new());
+    peer.receive(1, &RoutedMessage::Appoint(Box::new(Appointment { region, epoch: 1, parent, children: None })));
+    (0..2).for_each(|_| peer.receive(1, &RoutedMessage::Confirm(region)));
+    peer.below.now += crate::timing::LEASE_RENEWAL;
+    peer.handle(Input::Tick);
+    let epoch = |message| match message {
+        RoutedMessage::Tree { request: TreeRequest::Claim(claim), .. } => Some(claim.epoch),
+        _ => None,
+    };
+    assert_eq!(peer.routed_to(1).into_iter().find_map(epoch), Some(3));
+}

@@ -353,6 +353,10 @@ impl Link {
         ack_delay: Duration,
         mut deliver: impl FnMut(Control),
     ) -> bool {
+        if self.via_loader && header.sequence == 1 {
+            // The loader keeps packets in order, so any before this were meant for an earlier link between the two.
+            (self.arrivals, self.reader) = Default::default();
+        }
         self.busy = header.busy;
         self.in_flight.handle_ack(now, header.ack);
         self.queue.retry_blocked(now + ack_delay);

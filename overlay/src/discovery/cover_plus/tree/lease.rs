@@ -47,7 +47,7 @@ impl Tree {
     pub(crate) fn tick(&mut self, cx: &mut Context, messenger: &mut Messenger, linking: &mut Linking) {
         let now = cx.now();
         // Those who report here would otherwise use up the opens that the links between supernodes need.
-        cx.put_dials_first(self.is_supernode());
+        cx.favour(self.fellows());
         self.shortcuts.tick(cx, linking, self.roles.iter().next().map(|(_, highest)| highest));
         for region in self.roles.keys().copied().collect::<Vec<_>>() {
             let Some(role) = self.roles.get_mut(&region) else { continue };

@@ -134,6 +134,19 @@ impl Tree {
         self.shortcuts.insert(now, region, route);
     }
 
+    /// The supernodes above, below and beside this peer's regions.
+    fn fellows(&self) -> Vec<PeerId> {
+        let mut ends = Vec::new();
+        for (_, role) in self.roles.iter() {
+            ends.extend(role.parent.iter().filter_map(|route| route.last()));
+            if let RoleKind::Split(children) = &role.kind {
+                ends.extend(children.iter().flatten().filter_map(|child| child.route.last()));
+            }
+        }
+        ends.extend(self.shortcuts.ends().filter(|_| self.is_supernode()));
+        ends
+    }
+
     /// The role for the parent region, if this peer serves that too.
     fn parent_role(&mut self, region: Region) -> Option<&mut Role> {
         self.roles.get_mut(&region.parent()?)

@@ -46,6 +46,10 @@ impl Shortcuts {
         self.0.iter().map(|shortcut| shortcut.region)
     }
 
+    pub(super) fn ends(&self) -> impl Iterator<Item = PeerId> {
+        self.0.iter().filter_map(|shortcut| shortcut.route.last().copied())
+    }
+
     /// Remembers who serves a region, in place of those that overlap it.
     pub(super) fn insert(&mut self, now: Time, region: Region, route: Route) {
         let used_at = self.around(region).map_or(Time::ZERO, |shortcut| shortcut.used_at);
