@@ -112,7 +112,20 @@ impl ObjectStore {
         }
         let stamp = catalog.iter().map(|object| object.revision).max().unwrap_or_default();
         let (removals, watchers, allowances, waiting, held, in_flight, answers) = Default::default();
-        Self { world, rules, readable, catalog, removals, watchers, allowances, waiting, held, in_flight, stamp, answers }
+        Self {
+            world,
+            rules,
+            readable,
+            catalog,
+            removals,
+            watchers,
+            allowances,
+            waiting,
+            held,
+            in_flight,
+            stamp,
+            answers,
+        }
     }
 
     /// The world's rules for objects.

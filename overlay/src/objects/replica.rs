@@ -16,6 +16,8 @@ use crate::{
 const VOUCH_TIMEOUT: Duration = Duration::from_secs(3);
 /// After this long without an owner, what this peer remembers of epochs no longer counts against a live one.
 const EPOCH_MEMORY: Duration = Duration::from_secs(2);
+/// By then, anyone who sees an orphan has inherited it and saved it.
+const HEIR_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Of two records of one object, the greater stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -165,6 +167,16 @@ impl Replica {
     pub(super) fn note_stored(&mut self, stored: Content) {
         self.stored = Some(stored);
         self.set_content(self.content.clone());
+    }
+
+    /// Gives up a lost owner's last edits if they are out of sight and no heir has come to save them.
+    pub(super) fn drop_stray_edits(&mut self, now: Time) {
+        let is_abandoned = matches!(self.custody, Custody::Nobody(since) if now >= since + HEIR_TIMEOUT);
+        let is_stray = is_abandoned && self.entered_at.is_none() && !self.is_unsaved();
+        if let Some(stored) = self.stored.as_ref().filter(|stored| is_stray && stored.runs != self.content.runs) {
+            self.endorsement = None;
+            self.set_content(stored.clone());
+        }
     }
 
     /// Its owner still says that it owns it, or does not.

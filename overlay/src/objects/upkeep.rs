@@ -86,6 +86,7 @@ impl Objects {
                     replica.note_vouching(now, following.get(owner).is_some_and(|inventory| inventory.vouches_for(id)));
                 }
                 Custody::Own(_) => Succession::walk_off(cx, keeping, replica),
+                Custody::Nobody(_) if store.is_reachable() => replica.drop_stray_edits(now),
                 Custody::Nobody(_) => {}
             }
             if owned < MAX_OWNED && succession.is_heir(cx, replica) {

@@ -55,7 +55,6 @@ use crate::{
     wire::Flag,
 };
 
-
 /// What the layers above need to know.
 pub(crate) enum PresenceEvent {
     Sight(SightChange, Sighting),

@@ -91,7 +91,9 @@ impl Transport {
             Some(slot) => return Some(slot),
             None => {}
         }
-        if peer == self.id || !self.link_budget.may_answer(now, None, purpose) || !self.make_room(now, peer, purpose, ranking)
+        if peer == self.id
+            || !self.link_budget.may_answer(now, None, purpose)
+            || !self.make_room(now, peer, purpose, ranking)
         {
             return None;
         }
@@ -216,7 +218,9 @@ impl Transport {
             // The other end has lost this link, or it would not dial.
             self.remove_link(slot, CloseReason::Remote);
         }
-        if !self.link_budget.may_answer(now, Some(from), offer.purpose) || !self.make_room(now, from, offer.purpose, ranking) {
+        if !self.link_budget.may_answer(now, Some(from), offer.purpose)
+            || !self.make_room(now, from, offer.purpose, ranking)
+        {
             tracing::debug!(peer = %from, purpose = ?offer.purpose, "no room for a link");
             self.indirect.push_back(Indirect::Signal { to: from, path, signal: handshake.signal(SignalBody::Busy) });
             return None;

@@ -31,8 +31,8 @@ mod upload;
 use std::collections::VecDeque;
 
 use self::{
-    attempts::Attempts, batch_share::BatchShare, batching::Batching, inbox::Inbox, latency::Latency, link_budget::LinkBudget,
-    uplink::UplinkEstimate, upload::Upload,
+    attempts::Attempts, batch_share::BatchShare, batching::Batching, inbox::Inbox, latency::Latency,
+    link_budget::LinkBudget, uplink::UplinkEstimate, upload::Upload,
 };
 pub(crate) use self::{
     closing::LoaderFallback,
@@ -126,7 +126,7 @@ impl Transport {
             upload: Upload::new(settings.budgets.max_upload_kbps),
             uplink: UplinkEstimate::default(),
             batching: Batching::default(),
-batch_share: BatchShare::default(),
+            batch_share: BatchShare::default(),
             actions: VecDeque::new(),
             indirect: VecDeque::new(),
             events: VecDeque::new(),

@@ -177,7 +177,8 @@ fn a_packet_of_an_earlier_link_through_the_loader_takes_the_place_of_no_frame() 
         let packet = Packet::Batch(Header { sequence: index + 1, urgent, busy, ack, stamp, echo, chunk });
         transport.handle_packet(START, &World::default(), slot, &packet.encode(0)).unwrap();
     }
-    let named = |(_, message, _)| if let Incoming::Control(Control::Unsubscribe(id)) = message { Some(id) } else { None };
+    let named =
+        |(_, message, _)| if let Incoming::Control(Control::Unsubscribe(id)) = message { Some(id) } else { None };
     let read: Vec<_> = iter::from_fn(|| transport.poll_message(START)).filter_map(named).collect();
     assert_eq!(read, [id(2), id(3)]);
 }

@@ -19,7 +19,7 @@ const FAULTS: [f64; 2] = [20.0, 45.0];
 const JUDGED: f64 = 80.0;
 const IDS: u32 = 12;
 /// In these the store's word comes late, an id is used again, a create is repeated, an owner begins again at a lower epoch, or a link loses its first frames.
-const HARD_SEEDS: [u64; 15] = [61, 71, 108, 110, 165, 192, 204, 216, 260, 264, 334, 353, 376, 381, 395];
+const HARD_SEEDS: [u64; 16] = [61, 71, 108, 110, 165, 192, 204, 216, 225, 260, 264, 334, 353, 376, 381, 395];
 
 type History = Vec<u16>;
 
@@ -162,7 +162,9 @@ impl Ledger {
                     .is_none_or(|seen| (seen.position, seen.state) != (stored.position, stored.state.clone()))
             };
             if is_removed(history(stored.state.as_deref())[0]) || viewers(stored.position).iter().any(differs) {
-                return Err(format!("stored, but removed or not seen so: {stored:?}"));
+                let views: Vec<_> =
+                    viewers(stored.position).into_iter().map(|at| (at, scene.seen(at, &stored.id))).collect();
+                return Err(format!("stored, but removed or not seen so: {stored:?}, {views:?}"));
             }
         }
         for (number, peer, _) in scene.simulation.peers() {

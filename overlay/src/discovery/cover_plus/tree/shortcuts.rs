@@ -90,7 +90,8 @@ impl Shortcuts {
     pub(super) fn tick(&mut self, cx: &mut Context, linking: &mut Linking, highest: Option<&Role>) {
         let (now, has_children) = (cx.now(), highest.is_some_and(|role| role.load().is_none()));
         self.0.retain(|shortcut| {
-            let lifetime = if shortcut.route.len() > MAX_HOPS && highest.is_some() { LIFETIME_IF_LONG } else { LIFETIME };
+            let lifetime =
+                if shortcut.route.len() > MAX_HOPS && highest.is_some() { LIFETIME_IF_LONG } else { LIFETIME };
             let is_young = now < shortcut.confirmed_at + lifetime;
             shortcut.asked_at.map_or(is_young, |at| !cx.is_overdue(at + CONFIRM_TIMEOUT))
         });
