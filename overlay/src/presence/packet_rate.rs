@@ -46,7 +46,8 @@ mod tests {
     #[test]
     fn only_twenty_moves_a_second_in_a_crowd_get_a_gap_and_only_while_they_last() {
         let has_gap = |period, indirect_contacts, later| {
-            let (mut rate, at) = (PacketRate::default(), |millis| Time::ZERO + Duration::from_millis(1000 + millis));
+            let (mut rate, at) =
+                (PacketRate::default(), |millis: u64| Time::ZERO + Duration::from_millis(1000 + millis));
             rate.set_indirect_contacts(indirect_contacts);
             [0, period].into_iter().for_each(|millis| rate.note_card(at(millis)));
             rate.gap(at(period + later)).is_some()

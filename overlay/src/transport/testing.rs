@@ -29,6 +29,10 @@ impl Ranking for () {
     fn is_out_of_sight(&self, _: Slot) -> bool {
         false
     }
+
+    fn watched_feeds(&self, _: Slot) -> usize {
+        0
+    }
 }
 
 /// What left for one peer.

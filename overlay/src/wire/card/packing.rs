@@ -73,6 +73,8 @@ impl EntryCodec {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use rand::{RngExt, SeedableRng, seq::IndexedRandom};
     use rand_chacha::ChaCha8Rng;
 
@@ -100,7 +102,7 @@ mod tests {
             card.set_extras(&World::default(), 10.0, number % 3, &[]);
             card.set_velocity(&World::default(), glam::Vec2::X * (number % 2) as f32);
             let (hops, kind) = (rng.random_range(0..10), kinds.choose(&mut rng).unwrap().clone());
-            Entry { card, hops, age: Age(rng.random()), kind }
+            Entry { card, hops, age: Age::new(Duration::from_millis(rng.random_range(0..7000))), kind }
         };
         let entries: Vec<_> = (0..2000).map(entry).collect();
         let (mut codec, bytes) = (EntryCodec::new(true), packed(&entries));
@@ -112,7 +114,8 @@ mod tests {
     #[test]
     fn a_neighbours_card_is_a_quarter_shorter() {
         let card = |x| Card { at: IVec3::new(x, 50_000, 0), ..Card::example(1, 300, 0.0, 3.0) };
-        let entries = [50_000, 70_000].map(|x| Entry { card: card(x), hops: 1, age: Age(1), kind: EntryKind::Feed });
+        let entries =
+            [50_000, 70_000].map(|x| Entry { card: card(x), hops: 1, age: Age::default(), kind: EntryKind::Feed });
         assert_eq!([encode(&entries[1]).len(), packed(&entries).len() - packed(&entries[..1]).len()], [21, 16]);
     }
 }
