@@ -103,8 +103,11 @@ impl Peer {
         self.watch_path();
         let (in_doubt, fallback) = (self.transport.has_suspect_link(now), self.loader_fallback());
         self.for_each_link(|peer, slot| peer.transport.check_link(now, slot, in_doubt, fallback));
-        self.transport.fit_to_upload(now, elapsed, self.presence.contacts().len(), &self.presence);
-        self.dispatch_transport();
+        self.transport.fit_to_upload(now, elapsed, self.presence.contacts().len());
+        for _ in 0..self.transport.links_to_shed() {
+            self.transport.shed_link(now, &self.presence);
+            self.dispatch_transport();
+        }
         self.transport.expire_attempts(self.clock());
         self.tick_moderation();
         let (presence, mut net) = self.presence();

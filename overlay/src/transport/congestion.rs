@@ -20,6 +20,8 @@ const LIMIT_PER_LINK: f64 = 20.0 * 125.0;
 const LIMIT_PER_LINK_WITH_SPARE: f64 = 16.5 * 125.0;
 /// Its links are capped once it has twice as many contacts as that, and more than this.
 const CROWD: usize = 8;
+/// At each tick it closes one in this many of its surplus links.
+const SHEDDING_DIVISOR: usize = 4;
 /// A batch with the peer's own card and no other takes about this many bytes.
 const BARE_BATCH: f64 = 160.0;
 /// Opening a link takes about this many bytes, signals included. That gets this share of the limit.
@@ -39,8 +41,8 @@ impl Transport {
         self.upload.set_aside(now, kbps, self.uplink.rate());
     }
 
-    /// Call at each tick, and handle the link events.
-    pub(crate) fn fit_to_upload(&mut self, now: Time, elapsed: Duration, contacts: usize, ranking: &dyn Ranking) {
+    /// Call at each tick.
+    pub(crate) fn fit_to_upload(&mut self, now: Time, elapsed: Duration, contacts: usize) {
         self.charge_ice_checks(now, elapsed);
         if self.upload.budget().is_infinite() {
             return;
@@ -53,13 +55,25 @@ impl Transport {
 
         // Strong neighbours do its relaying, and a budget, unlike an uplink's estimate, can be used to the full.
         let has_spare = self.uplink.rate().is_none() && self.leans_on_others(now);
-        self.limit_links(now, contacts, has_spare, ranking);
+        self.limit_links(now, contacts, has_spare);
 
         let active = self.links.iter().filter(|(_, link)| link.is_open() && link.leads_to_contact()).count().max(1);
         let used = (has_spare && !self.upload.has_much_mail(now)).then(|| sent / self.upload.limit());
         let share = self.batch_share.adapt(elapsed, used);
         let gap = if self.is_thin() { active as f64 * BARE_BATCH / (share * self.upload.limit()) } else { 0.0 };
         self.ask_for_gap(now, Duration::from_secs_f64(gap));
+    }
+
+    /// How many links to close at this tick. Their feeds must find other ways, but until they are gone acks fill the uplink.
+    pub(crate) fn links_to_shed(&self) -> usize {
+        self.links.len().saturating_sub(self.link_budget.max_links()).div_ceil(SHEDDING_DIVISOR)
+    }
+
+    /// Closes one. Handle the link events before the next.
+    pub(crate) fn shed_link(&mut self, now: Time, ranking: &dyn Ranking) {
+        if let Some(slot) = self.link_budget.surplus(now, &self.links, ranking) {
+            self.close_link(now, slot, CloseReason::Evicted);
+        }
     }
 
     /// Whether its upload is too little for a full share of links and duties.
@@ -97,17 +111,13 @@ impl Transport {
         }
     }
 
-    fn limit_links(&mut self, now: Time, contacts: usize, has_spare: bool, ranking: &dyn Ranking) {
+    fn limit_links(&mut self, now: Time, contacts: usize, has_spare: bool) {
         let limit = self.upload.limit();
         let most = (limit / if has_spare { LIMIT_PER_LINK_WITH_SPARE } else { LIMIT_PER_LINK }) as usize;
         // Where few are near, links carry little. They are then worth having, as they shorten the ways to supernodes.
         let is_capped = self.is_thin() && (contacts > CROWD.max(2 * most) || self.uplink.rate().is_some());
         self.link_budget.set_cap(is_capped.then_some(most));
         self.link_budget.limit_opens(now, is_capped.then_some(OPENING_SHARE * limit / OPENING));
-        // One at a time, as the feeds on each must find another way.
-        if let Some(slot) = self.link_budget.surplus(now, &self.links, ranking) {
-            self.close_link(now, slot, CloseReason::Evicted);
-        }
     }
 
     fn ask_for_gap(&mut self, now: Time, gap: Duration) {

@@ -84,17 +84,15 @@ impl Transport {
         let is_offered = |link: &Link| {
             link.is_dialled() && link.connection() == ConnectionState::Opening && now < link.began() + CROSSING_WINDOW
         };
-        match self.links.to(peer) {
+        let earlier = self.links.to(peer);
+        match earlier {
             Some(slot) if hint.has_lost_links && !is_offered(&self.links[slot]) => {
                 self.remove_link(slot, CloseReason::Remote)
             }
             Some(slot) => return Some(slot),
             None => {}
         }
-        if peer == self.id
-            || !self.link_budget.may_answer(now, None, purpose)
-            || !self.make_room(now, peer, purpose, ranking)
-        {
+        if peer == self.id || !self.admit(now, peer, purpose, earlier.is_some(), ranking) {
             return None;
         }
         let slot = self.add_link(now, peer, Handshake::awaiting_offer(now));
@@ -200,7 +198,8 @@ impl Transport {
             return None;
         }
         let handshake = Handshake::answer(now, offer, path.clone());
-        if let Some(slot) = self.links.to(from) {
+        let earlier = self.links.to(from);
+        if let Some(slot) = earlier {
             let link = &self.links[slot];
             let has_crossed = link.is_dialled() && offer.attempt < link.handshake().attempt() + CROSSING_WINDOW;
             let is_opening = link.connection() == ConnectionState::Opening && !link.has_no_path(now);
@@ -218,9 +217,7 @@ impl Transport {
             // The other end has lost this link, or it would not dial.
             self.remove_link(slot, CloseReason::Remote);
         }
-        if !self.link_budget.may_answer(now, Some(from), offer.purpose)
-            || !self.make_room(now, from, offer.purpose, ranking)
-        {
+        if !self.admit(now, from, offer.purpose, earlier.is_some(), ranking) {
             tracing::debug!(peer = %from, purpose = ?offer.purpose, "no room for a link");
             self.indirect.push_back(Indirect::Signal { to: from, path, signal: handshake.signal(SignalBody::Busy) });
             return None;
@@ -238,6 +235,13 @@ impl Transport {
         if theirs == LinkPurpose::Standing {
             self.usage(slot).set_standing(true);
         }
+    }
+
+    /// Whether the budgets allow an answer. A link that `replaces` one just closed takes its place and evicts no other,
+    /// as the layers above must hear of each closed link before the next.
+    fn admit(&mut self, now: Time, peer: PeerId, purpose: LinkPurpose, replaces: bool, ranking: &dyn Ranking) -> bool {
+        self.link_budget.may_answer(now, Some(peer), purpose)
+            && (replaces || self.make_room(now, peer, purpose, ranking))
     }
 
     /// False if no link gives way to one to `peer`.

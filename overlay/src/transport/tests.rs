@@ -198,3 +198,13 @@ fn a_favoured_peer_is_dialled_and_answered_when_others_have_used_up_the_opens() 
     });
     assert_eq!(is_answered, [false, true]);
 }
+
+#[test]
+fn a_link_that_replaces_another_evicts_no_third_even_above_the_cap() {
+    let mut transport = Transport::linked_to(&[1, 2, 3, 4, 5, 6]);
+    transport.link_budget.set_cap(Some(4));
+    let newcomer = Some(Whereabouts { position: Position::default(), aoi: 10.0 });
+    let hint = Nearby { peer: id(1), capabilities: Capabilities::PEER, newcomer, has_lost_links: true };
+    assert!(transport.link_for_hint(at(5000), at(5000), &hint, &()).is_some());
+    assert_eq!((transport.links().len(), transport.links_to_shed()), (6, 1));
+}
