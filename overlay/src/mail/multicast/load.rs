@@ -10,7 +10,7 @@ use crate::{
 
 /// The share of its upload limit above which a relay asks subscribers to move on, and the seconds of that in a burst.
 const FAIR_SHARE: f64 = 0.125;
-const BURST_TIME: f64 = 0.25;
+const BURST_TIME: f64 = 0.12;
 /// Requests a second and at once. They soon run out where every relay is over its share, and moving helps nobody.
 const REQUEST_RATE: f64 = 2.0;
 const REQUEST_BURST: f64 = 128.0;

@@ -21,7 +21,7 @@ use crate::{
 const MAX_BATCH: usize = 1100;
 /// More than a header and the sender's own card take, without a pose.
 const HEADER_SIZE: usize = 72;
-/// Where every link gets batches all the time, one in this many has a stamp to be echoed.
+/// Where every link gets full batches all the time, one in this many has a stamp to be echoed.
 const TIMED_EVERY: u32 = 4;
 
 /// A card that waits for a packet.
@@ -268,7 +268,8 @@ impl SendQueue {
         };
         let is_numbered = self.urgent || sent.own_card || sent.chunk.is_some() || !self.cards.is_empty();
         let is_pushed = self.cards.front().is_some_and(|first| matches!(first.entry.kind, EntryKind::Pushed(_)));
-        let is_timed = options.least_gap.is_zero() || in_flight.next_sequence().is_multiple_of(TIMED_EVERY);
+        let is_sparing = !options.least_gap.is_zero() || upload.has_many_multicasts(now);
+        let is_timed = !is_sparing || in_flight.next_sequence().is_multiple_of(TIMED_EVERY);
         let header = Header {
             sequence: if is_numbered { in_flight.next_sequence() } else { 0 },
             urgent: self.urgent,
