@@ -157,7 +157,9 @@ impl Presence {
             let distance = self.own.location().distance(&contact.location);
             self.events.push_back(PresenceEvent::Profile { id: contact.id(), version, distance });
         }
-        if !self.check_edge(net, index, net.now) && has_moved && self.contacts[index].nearby {
+        // A heartbeat may have left just before a move that keeps the avatar in sight.
+        let exit_at = if has_moved { net.now } else { net.now + MOVE_IN_FLIGHT };
+        if !self.check_edge(net, index, exit_at) && has_moved && self.contacts[index].nearby {
             self.announce(net, SightChange::Update, index);
         }
         self.relocate(net, index);

@@ -17,6 +17,8 @@ fn cases() -> Vec<Config> {
         return vec![
             case(first_world(), Distribution::Skewed, Pattern::Hpa, 1),
             case(first_world(), Distribution::Uniform, Pattern::Ccp, 1),
+            // Here a heartbeat arrives between the first steps of two avatars at the edge of sight.
+            case(first_world(), Distribution::Skewed, Pattern::Hpn, 2),
             case(short, Distribution::Clustered, Pattern::Hpn, 1),
         ];
     }
