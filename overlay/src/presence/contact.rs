@@ -148,7 +148,7 @@ impl Contact {
 
     /// How many trips its updates take. A link through the loader is two.
     pub(super) fn trips(&self, links: &Links) -> u8 {
-        self.hops() + u8::from(self.upstream().is_some_and(|slot| links[slot].is_via_loader()))
+        self.hops().saturating_add(self.upstream().is_some_and(|slot| links[slot].is_via_loader()).into())
     }
 
     pub(super) fn replace_card(&mut self, world: &World, links: &Links, card: Card, made_at: Time) {
