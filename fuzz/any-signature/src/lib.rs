@@ -7,6 +7,12 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signature([[u8; 32]; 2]);
 
+impl Signature {
+    pub fn r_bytes(&self) -> &[u8; 32] {
+        &self.0[0]
+    }
+}
+
 #[derive(Clone)]
 pub struct SigningKey([u8; 32]);
 
