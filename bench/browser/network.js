@@ -112,7 +112,7 @@ export async function buildNetwork(t, { delayMs = 0 } = {}) {
       set pairs { type inet_service . ipv4_addr; flags dynamic; }
       chain knock {
         type filter hook input priority filter;
-        iifname != v0 accept; udp dport . ip saddr @pairs accept; udp dport @ports drop;
+        iifname lo accept; udp dport . ip saddr @pairs accept; udp dport @ports drop;
         add @ports { udp dport } add @pairs { udp dport . ip saddr };
       }
     }'`);
