@@ -42,6 +42,21 @@ fn a_peer_whose_links_all_die_says_so_and_is_back_before_anyone_exits() {
 }
 
 #[test]
+fn a_peer_that_loses_most_links_says_so_if_it_loses_the_loader_too() {
+    for (loses_loader, expected) in [(true, &[Status::Reconnecting, Status::Online][..]), (false, &[])] {
+        let mut simulation = gathering(8, (1..7).map(|other| Fault::SilenceLink(7, other)));
+        simulation.run_until(seconds(20.3));
+        if loses_loader {
+            simulation.inject(Fault::LoaderUp { same_key: true });
+        }
+        simulation.run_until(seconds(35.0));
+        let changes: Vec<_> = statuses(&mut simulation, 7).into_iter().map(|(_, status)| status).collect();
+        assert_eq!(changes, expected);
+        assert_eq!(statuses(&mut simulation, 1), [], "it has lost only one link");
+    }
+}
+
+#[test]
 fn a_peer_that_wakes_from_sleep_says_that_it_reconnects() {
     for sleep in [15, 40] {
         let mut simulation = gathering(4, [Fault::FreezePeer(3, Duration::from_secs(sleep))].into_iter());

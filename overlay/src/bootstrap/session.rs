@@ -102,6 +102,8 @@ pub struct Session {
     joined_at: Time,
     /// When the loader last sent a frame to this member.
     heard_at: Time,
+    /// When a connection that had been let in last broke.
+    broke_at: Time,
     failures: u32,
     ping_interval: Duration,
     /// When entry points may next be asked for, and whether a request waits for that.
@@ -132,6 +134,7 @@ impl Session {
             joined: false,
             joined_at: Time::ZERO,
             heard_at: now,
+            broke_at: Time::ZERO,
             failures: 0,
             ping_interval: FIRST_PING_INTERVAL,
             entries_allowed: now,
@@ -248,6 +251,10 @@ impl Session {
 
     pub(crate) fn heard_at(&self) -> Time {
         self.heard_at
+    }
+
+    pub(crate) fn broke_at(&self) -> Time {
+        self.broke_at
     }
 
     /// Whether a loader that has let this peer in signed it for this world.
@@ -505,6 +512,9 @@ impl Session {
 
     /// Jittered, so that a restarted loader is not met by every peer at once.
     fn back_off(&mut self, now: Time, longest: Duration) {
+        if self.is_connected() {
+            self.broke_at = now;
+        }
         (self.phase, self.deadline) = (Phase::BackingOff, now + longest.mul_f64(self.rng.random_range(0.3..1.0)));
     }
 

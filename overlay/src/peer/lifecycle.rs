@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Peer, path_watch::PathState};
+use super::{
+    Peer,
+    path_watch::{PathState, is_path_broken},
+};
 use crate::{
     Event, JoinError, Position, Stats, Status, Time, World,
     bootstrap::Snapshot,
@@ -139,6 +142,7 @@ impl Peer {
         if self.transport.links().usable(now).any(|(_, link)| link.has_spoken()) {
             self.liveness.note_linked(now);
         }
+        self.liveness.set_path_broken(is_path_broken(now, &self.transport, self.session.broke_at()));
         match self.path_watch.check(now, &self.transport) {
             PathState::Fine => {}
             PathState::Silent => {

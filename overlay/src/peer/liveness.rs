@@ -19,6 +19,8 @@ pub(super) struct Liveness {
     signalled_at: Option<Time>,
     /// When all its links died at once, if it has had none since.
     path_lost_at: Option<Time>,
+    /// Most of its links seem dead, though some may answer.
+    is_path_broken: bool,
     /// The loader's last answer was a refusal.
     is_refused: bool,
     is_suspended: bool,
@@ -32,6 +34,7 @@ impl Default for Liveness {
             linked_at: Time::ZERO,
             signalled_at: None,
             path_lost_at: None,
+            is_path_broken: false,
             is_refused: false,
             is_suspended: false,
         }
@@ -99,6 +102,10 @@ impl Liveness {
         self.signalled_at.get_or_insert(now);
     }
 
+    pub(super) fn set_path_broken(&mut self, is_broken: bool) {
+        self.is_path_broken = is_broken;
+    }
+
     pub(super) fn note_path_lost(&mut self, now: Time) {
         self.path_lost_at = Some(now);
     }
@@ -110,7 +117,7 @@ impl Liveness {
             Some(at) => now > at + LINK_TIME && is_alone,
             None => now < self.linked_at + CUT_OFF_AFTER || is_alone,
         };
-        let status = if is_in_touch { Status::Online } else { Status::Reconnecting };
+        let status = if is_in_touch && !self.is_path_broken { Status::Online } else { Status::Reconnecting };
         (std::mem::replace(&mut self.status, status) != status).then_some(status)
     }
 }

@@ -51,3 +51,11 @@ impl PathWatch {
         }
     }
 }
+
+/// Whether most links fail, and the loader's connection broke after they last spoke. The path then need never count as
+/// lost, as a neighbour may come back through the loader before the last link fails.
+pub(super) fn is_path_broken(now: Time, transport: &Transport, loader_broke_at: Time) -> bool {
+    let links = transport.links();
+    let failing = links.iter().filter(|(_, link)| link.heard_at() < loader_broke_at && link.is_suspect(now)).count();
+    failing >= MIN_LINKS && 2 * failing > links.len()
+}
