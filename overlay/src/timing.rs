@@ -8,6 +8,9 @@ const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
+/// At most 20 moves a second are sent.
+pub(crate) const MIN_MOVE_GAP: Duration = ms(50);
+
 /// An avatar that stands still makes a new card this often. It is a little over the 2.1 s between moves in the papers'
 /// workloads, so that their avatars send no heartbeats.
 pub(crate) const HEARTBEAT: Duration = ms(2200);

@@ -8,13 +8,11 @@ use super::{dead_reckoning::Track, policy::UpdatePolicy};
 use crate::{
     MoveError, MoveTime, PeerId, Position, Settings, Time, World,
     geometry::{Course, Location},
-    timing::HEARTBEAT,
+    timing::{HEARTBEAT, MIN_MOVE_GAP},
     transport::OwnCard,
     wire::{Age, Card, Flag, Referral, Route},
 };
 
-/// At most 20 moves a second are sent.
-const MIN_MOVE_GAP: Duration = Duration::from_millis(50);
 /// Positions travel in millimetres, so a shorter step is none.
 const MIN_STEP: f32 = 0.001;
 /// The speed that is assumed, in AOIs a second, before the first move and after long standing.

@@ -8,6 +8,7 @@ use super::{Presence, PresenceEvent, contact::Contact, link_access::LinkAccess};
 use crate::{
     Avatar, ContactInsight, RouteKind, Time,
     geometry::{EXIT, Location},
+    timing::MIN_MOVE_GAP,
     transport::{ConnectionState, Links},
     util::bounded,
     wire::{Card, Interest},
@@ -25,7 +26,7 @@ const STALE: Duration = Duration::from_millis(500);
 /// In seconds. ASR includes waits in inboxes, so no more than this of it counts as time on a link.
 const MAX_HOP_TIME: f32 = 0.06;
 /// The seconds between the cards of an avatar that moves in every frame.
-const NEXT_FRAME: f32 = 0.05;
+const NEXT_FRAME: f32 = MIN_MOVE_GAP.as_secs_f32();
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum SightChange {
