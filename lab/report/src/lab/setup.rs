@@ -1,6 +1,6 @@
 //! One simulated run, and the papers' conditions under which it may be made.
 
-use std::time::Duration;
+use std::{num::NonZeroU8, time::Duration};
 
 use cpu_time::ThreadTime;
 use nearmesh_sim::{Config, Cpu, Figures, Plan, Script, Simulation, Workload};
@@ -26,11 +26,13 @@ pub(crate) struct Setup {
     pub(crate) has_tcp_links: bool,
     /// All move at the start of a cycle, and the papers' awareness counts only its second phase.
     pub(crate) has_two_phases: bool,
+    /// Staleness is sampled this many times as often as by default.
+    pub(crate) view_factor: NonZeroU8,
 }
 
 impl From<Config> for Setup {
     fn from(config: Config) -> Self {
-        Self { config, is_as_stated: false, has_tcp_links: false, has_two_phases: false }
+        Self { config, is_as_stated: false, has_tcp_links: false, has_two_phases: false, view_factor: NonZeroU8::MIN }
     }
 }
 
@@ -85,6 +87,7 @@ impl Setup {
             });
         }
         simulation.set_cpu(self.config.cpu);
+        simulation.multiply_views(self.view_factor);
         simulation
     }
 

@@ -1,19 +1,21 @@
 //! Staleness by distance in a crowd far beyond the link budget.
 
-use std::time::Duration;
+use std::{num::NonZeroU8, time::Duration};
 
 use nearmesh_figures::Quantiles;
 use nearmesh_sim::Config;
 
 use crate::{
     document::{Cell, Chart, Content, Exhibit, FigureTable, Scale, Section, Series},
-    lab::{Lab, Need},
+    lab::{Lab, Need, Setup},
     runs::FigureColumn,
     spread::MeanAndRange,
 };
 
 const PERIOD: Duration = Duration::from_millis(150);
 const METRES_A_SECOND: f64 = 1.0;
+/// The innermost ring holds one pair in a hundred, which would leave it about twenty views.
+const VIEW_FACTOR: NonZeroU8 = NonZeroU8::new(100).unwrap();
 
 pub(super) fn section(lab: &Lab) -> Section {
     let peers = lab.effort.crowd_peers;
@@ -21,7 +23,8 @@ pub(super) fn section(lab: &Lab) -> Section {
     (config.world.size, config.workload.peers) = ((peers as f64).sqrt(), peers);
     (config.workload.period, config.workload.step) = (PERIOD, Some(METRES_A_SECOND * PERIOD.as_secs_f64()));
     config.workload.iterations = lab.effort.crowd_moves;
-    let runs = lab.runs(config.clone(), if lab.effort.is_quick { Need::Always } else { Need::FullOnce });
+    let setup = Setup { view_factor: VIEW_FACTOR, ..config.clone().into() };
+    let runs = lab.runs(setup, if lab.effort.is_quick { Need::Always } else { Need::FullOnce });
 
     let series = |name: &str, at: fn(&Quantiles) -> Option<f64>| {
         let point = |metre: usize| {

@@ -1,6 +1,6 @@
 //! Who lists whom, kept so that a pair can be drawn evenly.
 
-use std::time::Duration;
+use std::{num::NonZeroU8, time::Duration};
 
 use nearmesh_overlay::Time;
 use rand::{RngExt, SeedableRng};
@@ -20,13 +20,19 @@ pub(super) struct Listings {
     places: FxHashMap<ListedPair, u32>,
     rng: ChaCha8Rng,
     next_view: Time,
+    views_per_second: f64,
 }
 
 impl Listings {
     pub(super) fn new(seed: u64) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(streams::VIEWS);
-        Self { pairs: Vec::new(), places: FxHashMap::default(), rng, next_view: Time::ZERO }
+        let (pairs, places) = Default::default();
+        Self { pairs, places, rng, next_view: Time::ZERO, views_per_second: VIEWS_PER_SECOND }
+    }
+
+    pub(super) fn multiply_views(&mut self, times: NonZeroU8) {
+        self.views_per_second = VIEWS_PER_SECOND * f64::from(times.get());
     }
 
     pub(super) fn insert(&mut self, observer: usize, other: usize) {
@@ -53,7 +59,7 @@ impl Listings {
     pub(super) fn pick(&mut self, now: Time, is_present: impl Fn(usize) -> bool) -> Option<(usize, usize)> {
         // A driver that is a little late catches up; one that stalled does not make up for it in a burst.
         let from = self.next_view.max(now - Duration::from_millis(100));
-        self.next_view = from + Duration::from_secs_f64(self.rng.sample::<f64, _>(Exp1) / VIEWS_PER_SECOND);
+        self.next_view = from + Duration::from_secs_f64(self.rng.sample::<f64, _>(Exp1) / self.views_per_second);
         while !self.pairs.is_empty() {
             let (observer, other) = self.pairs[self.rng.random_range(0..self.pairs.len())];
             let (observer, other) = (observer as usize, other as usize);

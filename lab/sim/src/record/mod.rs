@@ -8,6 +8,7 @@ mod outcome;
 use std::{
     io::{self, Write},
     mem,
+    num::NonZeroU8,
     time::Duration,
 };
 
@@ -144,6 +145,10 @@ impl Recorder {
     /// Takes in an ASR sample.
     pub fn round_trip(&mut self, sample: Duration) {
         self.fresh.tally.asr.record(sample);
+    }
+
+    pub(crate) fn multiply_views(&mut self, times: NonZeroU8) {
+        self.listings.multiply_views(times);
     }
 
     /// When the next view is due.

@@ -14,7 +14,7 @@ mod reliable;
 mod tests;
 mod uplinks;
 
-use std::time::Duration;
+use std::{num::NonZeroU8, time::Duration};
 
 use nearmesh_figures::{EventKind, Iteration};
 use nearmesh_overlay::{Budgets, Event, Peer, PeerId, Settings, Time, World, store::ObjectRules};
@@ -211,6 +211,11 @@ impl Simulation {
     /// Changes what work costs from now on. Peers stay on the processors that they have.
     pub fn set_cpu(&mut self, cpu: Cpu) {
         self.costs = Cpu { peers: self.costs.peers, ..cpu };
+    }
+
+    /// Samples staleness this many times as often as by default, for a figure that rests on few of the pairs.
+    pub fn multiply_views(&mut self, times: NonZeroU8) {
+        self.recorder.multiply_views(times);
     }
 
     /// Sets the budgets of the peers that join from now on.

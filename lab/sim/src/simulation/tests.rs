@@ -38,6 +38,19 @@ fn asr_is_a_round_trip_of_the_network() {
 }
 
 #[test]
+fn more_views_give_more_samples_of_the_same_run() {
+    let run = |times| {
+        let mut simulation = Simulation::new(trio());
+        simulation.multiply_views(NonZeroU8::new(times).unwrap());
+        simulation.run_until(simulation.end());
+        (simulation.traffic(), simulation.finish().figures.tally.staleness.count() as f64)
+    };
+    let ((traffic, few), (same_traffic, many)) = (run(1), run(10));
+    assert_eq!(traffic, same_traffic);
+    assert!((9.5..10.5).contains(&(many / few)), "{many} against {few}");
+}
+
+#[test]
 fn a_link_takes_its_set_up_time() {
     let mut simulation =
         Simulation::new(Config { network: Network { link_setup: ms(2000), ..Network::default() }, ..trio() });
