@@ -17,7 +17,7 @@ use crate::{
     PeerId,
     geometry::KEEP,
     routing::KnownRoutes,
-    timing::{CONTACT_TIMEOUT, FEED_TIMEOUT},
+    timing::FEED_TIMEOUT,
     transport::{Slot, Urgency},
     wire::{Age, Card, Control, ENTRY_SIZE, Entry, EntryKind, Interest, MAX_ROUTE, Referral, Route, Subscription},
 };
@@ -324,7 +324,7 @@ impl Presence {
             self.relocate(net, index);
         }
         let (now, contact) = (net.now, &self.contacts[index]);
-        let is_silent = net.transport.is_overdue(now, contact.alive_at + CONTACT_TIMEOUT);
+        let is_silent = net.transport.is_overdue(now, net.transport.contact_deadline(contact.alive_at));
         let is_needed = !contact.subscribers.is_empty() || self.own.location().keeps(&contact.location);
         if is_silent || (!is_needed && now > contact.learned_at() + NEW_CONTACT_GRACE) {
             tracing::debug!(id = %contact.id(), is_silent, was_nearby = contact.nearby, "contact dropped");

@@ -12,7 +12,7 @@ use super::{
     links::Slot,
     overhead::{KEEP_ALIVE_RATE, LOADER_FRAME, SEARCH_RATE},
 };
-use crate::{Time, wire::LinkExtension};
+use crate::{Time, timing::CONTACT_TIMEOUT, wire::LinkExtension};
 
 /// In bytes a second: a peer with a lower limit is thin, and then holds one link for each of the second.
 const THIN_LIMIT: f64 = 600.0 * 125.0;
@@ -73,7 +73,16 @@ impl Transport {
     pub(crate) fn shed_link(&mut self, now: Time, ranking: &dyn Ranking) {
         if let Some(slot) = self.link_budget.surplus(now, &self.links, ranking) {
             self.close_link(now, slot, CloseReason::Evicted);
+            if self.uplink.rate().is_some() {
+                self.shed_at = now;
+            }
         }
+    }
+
+    /// When a contact that was last heard of at `alive_at` counts as crashed. A link shed since then may have been its
+    /// source, and the request for another must pass the full uplink, so the silence counts from there, within a bound.
+    pub(crate) fn contact_deadline(&self, alive_at: Time) -> Time {
+        self.shed_at.clamp(alive_at, alive_at + CONTACT_TIMEOUT) + CONTACT_TIMEOUT
     }
 
     /// Whether its upload is too little for a full share of links and duties.

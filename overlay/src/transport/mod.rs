@@ -101,6 +101,8 @@ pub(crate) struct Transport {
     latency: Latency,
     upload: Upload,
     uplink: UplinkEstimate,
+    /// When it last closed a link to relieve its uplink.
+    shed_at: Time,
     batching: Batching,
     batch_share: BatchShare,
     actions: VecDeque<Action>,
@@ -125,6 +127,7 @@ impl Transport {
             latency: Latency::default(),
             upload: Upload::new(settings.budgets.max_upload_kbps),
             uplink: UplinkEstimate::default(),
+            shed_at: Time::ZERO,
             batching: Batching::default(),
             batch_share: BatchShare::default(),
             actions: VecDeque::new(),

@@ -213,6 +213,11 @@ impl Simulation {
         self.costs = Cpu { peers: self.costs.peers, ..cpu };
     }
 
+    /// Changes the rate of a peer's uplink from now on. Panics unless it has one of [`Config::uplinks`].
+    pub fn set_uplink(&mut self, number: usize, kbps: f64) {
+        self.uplinks.set_rate(number, self.now, kbps);
+    }
+
     /// Samples staleness this many times as often as by default, for a figure that rests on few of the pairs.
     pub fn multiply_views(&mut self, times: NonZeroU8) {
         self.recorder.multiply_views(times);

@@ -114,6 +114,28 @@ fn the_wire_carries_what_the_budget_allows_and_the_stats_say() {
 }
 
 #[test]
+fn a_peer_whose_uplink_collapses_keeps_its_contacts_and_its_messages() {
+    for number in 0..3 {
+        let mut config = room();
+        config.uplinks.push(Uplink { share: 1.0, kbps: 100_000.0 });
+        let mut simulation = Simulation::new(config);
+        simulation.run_until(Workload::START + ms(3000));
+        simulation.set_uplink(number, 70.0);
+        for avatar in simulation.with_peer(number, |peer, now| peer.nearby(now)) {
+            let greeting = b"hi".as_slice().into();
+            simulation.with_peer(number, |peer, now| peer.send(now, avatar.id, greeting, Delivery::Reliable)).unwrap();
+            for _ in 0..5 {
+                simulation.run_for(ms(100));
+                assert_eq!(stats(&mut simulation, number).contacts, 40, "peer {number} at {:?}", simulation.now());
+            }
+        }
+        simulation.run_for(ms(5000));
+        let events = simulation.take_events(number).into_iter();
+        assert_eq!(events.filter(|(_, event)| matches!(event, Event::Sent(_, Ok(())))).count(), 40, "peer {number}");
+    }
+}
+
+#[test]
 fn only_the_peers_behind_a_slow_uplink_say_that_it_limits_them() {
     const SECONDS: u32 = 15;
     let mut config = room();

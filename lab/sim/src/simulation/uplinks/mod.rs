@@ -79,6 +79,10 @@ impl Uplinks {
         Some(self.by_peer.get_mut(number)?.as_mut()?.usage(now))
     }
 
+    pub(super) fn set_rate(&mut self, number: usize, now: Time, kbps: f64) {
+        self.by_peer[number].as_mut().expect("only an uplink of the config has a rate").set_rate(now, kbps);
+    }
+
     /// Sends the next flight of a handshake from both ends.
     pub(super) fn send_flight(&mut self, now: Time, ends: [usize; 2], flights: &mut Flights) -> FlightOutcome {
         let slow = ends.iter().any(|&number| self.is_slow(number));

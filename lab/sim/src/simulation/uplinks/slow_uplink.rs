@@ -117,6 +117,11 @@ impl SlowUplink {
         self.queue.usage
     }
 
+    pub(super) fn set_rate(&mut self, now: Time, kbps: f64) {
+        self.catch_up(now);
+        self.queue.usage.kbps = kbps;
+    }
+
     /// Returns when a flight of a link's handshake has left, unless it is dropped.
     pub(super) fn send_flight(&mut self, now: Time, bytes: usize) -> Option<Time> {
         self.catch_up(now);
