@@ -70,7 +70,9 @@ export async function buildNetwork(t, { delayMs = 0 } = {}) {
     const [host, number] = [await addNamespace(t), ++lastHost];
     await addDevice(t, `h${number}`, `ip link add h${number} type veth peer name wan netns ${host.pid}`);
     await plugIn(t, `h${number}`, delayMs / 2);
-    await host.shell(`ip addr add 10.9.0.${number}/24 dev wan; ip link set wan up`);
+    await host.shell(`
+      ip link set wan addrgenmode none
+      ip addr add 10.9.0.${number}/24 dev wan; ip link set wan up`);
     return host;
   }
 

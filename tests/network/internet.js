@@ -59,6 +59,7 @@ async function buildHome(t, number) {
     echo 1 > /proc/sys/net/ipv4/ip_forward`;
   const machineSetup = `
     ip link set lo up
+    ip link set eth0 addrgenmode none
     ip addr add 192.168.${number}.2/24 dev eth0; ip link set eth0 up
     ip route add default via 192.168.${number}.1`;
   await router.enter("sh", "-ec", routerSetup);

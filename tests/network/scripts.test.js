@@ -1,4 +1,4 @@
-// The test scripts on a system like Ubuntu 24.04, whose browsers are snaps and whose user namespaces are restricted.
+// The test scripts, also on a system like Ubuntu 24.04, whose browsers are snaps and whose user namespaces are restricted.
 import assert from "node:assert/strict";
 import { symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -37,4 +37,10 @@ test("sudo makes the namespace only where the user cannot, and hands back to the
   const isolate = (unshare) => onSystem(t, { ...system, unshare }, "scripts/isolated work");
   assert.equal(await isolate('[ "$2" = true ] || echo "$@"'), "-rn scripts/isolated --inside work\n");
   assert.match(await isolate("exit 1"), /^sudo .* --reuid 1000 .* unshare -rn scripts\/isolated --inside work\n/);
+});
+
+test("the namespace has no link-local address, whose late arrival would fail a browser's requests", async () => {
+  const interfaces = JSON.parse((await run("ip", ["-json", "address", "show", "up"])).stdout);
+  const addresses = interfaces.find(({ ifname }) => ifname === "v0").addr_info.map(({ local }) => local);
+  assert.deepEqual(addresses, ["10.9.0.1"]);
 });
