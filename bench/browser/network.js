@@ -4,33 +4,14 @@
 //   home machine 192.168.1.2 -- NAT router 10.9.0.N -- switch -- SERVER
 //                          public host 10.9.0.N ------'
 import { existsSync, readFileSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 
 import { scratchFolder, start, until } from "../../tests/browser/harness/index.js";
-import { run } from "../../tests/network/deployment.js";
+import { addNamespace, shell } from "../../tests/network/namespace.js";
 
 export const SERVER = "10.9.0.1";
 /** For a Chromium outside the home: a name under .local does not resolve across a router. */
 export const SHOW_ADDRESS = "--disable-features=WebRtcHideLocalIpsWithMdns";
-
-const shell = (script) => run("sh", ["-ec", script]);
-
-/** A network namespace. `wrap` gives the path of a script that runs a program in it. */
-async function addNamespace(t) {
-  const holder = start(t, "unshare", ["-n", "sh", "-c", "ip link set lo up; echo ready; exec cat"], { stdio: "pipe" });
-  await holder.line(/ready/);
-  const { pid } = holder.child;
-  return {
-    pid,
-    shell: (script) => run("nsenter", ["-t", pid, "-n", "sh", "-ec", script]),
-    async wrap(program) {
-      const path = join(await scratchFolder(t), basename(program));
-      await writeFile(path, `#!/bin/sh\nexec nsenter -t ${pid} -n "${program}" "$@"\n`, { mode: 0o755 });
-      return path;
-    },
-  };
-}
 
 async function addDevice(t, name, command) {
   await shell(`${command}; ip link set ${name} up`);
@@ -70,9 +51,7 @@ export async function buildNetwork(t, { delayMs = 0 } = {}) {
     const [host, number] = [await addNamespace(t), ++lastHost];
     await addDevice(t, `h${number}`, `ip link add h${number} type veth peer name wan netns ${host.pid}`);
     await plugIn(t, `h${number}`, delayMs / 2);
-    await host.shell(`
-      ip link set wan addrgenmode none
-      ip addr add 10.9.0.${number}/24 dev wan; ip link set wan up`);
+    await host.shell(`ip addr add 10.9.0.${number}/24 dev wan; ip link set wan up`);
     return host;
   }
 
@@ -87,7 +66,6 @@ export async function buildNetwork(t, { delayMs = 0 } = {}) {
         chain knock { type filter hook input priority filter; iifname wan drop; }
       }'`);
     await machine.shell(`
-      ip link set eth0 addrgenmode none
       ip addr add 192.168.1.2/24 dev eth0; ip link set eth0 up
       ip route add default via 192.168.1.1`);
     return {

@@ -3,12 +3,9 @@
 //   machine 192.168.N.2 -- 192.168.N.1 router 203.0.113.10N -- 203.0.113.1 core
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
-import { basename, join } from "node:path";
 
-import { scratchFolder, start } from "../browser/harness/index.js";
-import { run } from "./deployment.js";
+import { addNamespace, shell } from "./namespace.js";
 
 export const CORE = "203.0.113.1";
 
@@ -25,15 +22,6 @@ const rules = ({ translate, forward }) => `flush ruleset
     chain cross { type filter hook forward priority filter; ${forward} iifname wan ct state new drop; }
   }`;
 
-const shell = (script) => run("sh", ["-ec", script]);
-
-async function namespace(t) {
-  const holder = start(t, "unshare", ["-n", "sh", "-c", "echo ready; exec sleep 600"]);
-  await holder.line(/ready/);
-  const { pid } = holder.child;
-  return { pid, enter: (...command) => run("nsenter", ["-t", pid, "-n", ...command]) };
-}
-
 /** Gives a port of this loopback that leads to the same port of a namespace's. */
 async function forwardPort({ pid }) {
   const server = createServer((socket) => {
@@ -48,30 +36,21 @@ async function forwardPort({ pid }) {
 }
 
 async function buildHome(t, number) {
-  const [router, machine, folder] = await Promise.all([namespace(t), namespace(t), scratchFolder(t)]);
+  const [router, machine] = await Promise.all([addNamespace(t), addNamespace(t)]);
   await shell(`
     ip link add home${number} type veth peer name wan netns ${router.pid}
     ip link set home${number} master core up`);
-  const routerSetup = `
+  await router.shell(`
     ip link add lan type veth peer name eth0 netns ${machine.pid}
     ip addr add 203.0.113.10${number}/24 dev wan; ip link set wan up
     ip addr add 192.168.${number}.1/24 dev lan; ip link set lan up
-    echo 1 > /proc/sys/net/ipv4/ip_forward`;
-  const machineSetup = `
-    ip link set lo up
-    ip link set eth0 addrgenmode none
+    echo 1 > /proc/sys/net/ipv4/ip_forward`);
+  await machine.shell(`
     ip addr add 192.168.${number}.2/24 dev eth0; ip link set eth0 up
-    ip route add default via 192.168.${number}.1`;
-  await router.enter("sh", "-ec", routerSetup);
-  await machine.enter("sh", "-ec", machineSetup);
+    ip route add default via 192.168.${number}.1`);
   return {
-    setRouter: (kind) => router.enter("nft", rules(kind)),
-    /** The path of a script that runs `program` on the home's machine. */
-    async wrap(program) {
-      const path = join(folder, basename(program));
-      await writeFile(path, `#!/bin/sh\nexec nsenter -t ${machine.pid} -n "${program}" "$@"\n`, { mode: 0o755 });
-      return path;
-    },
+    setRouter: (kind) => router.shell(`nft '${rules(kind)}'`),
+    wrap: machine.wrap,
     forwardPort: () => forwardPort(machine),
   };
 }
