@@ -2,7 +2,8 @@
 // (after `npm ci --prefix bench/arrival`) and no network.
 //   cargo build --release --bins --examples
 //   scripts/isolated node bench/browser/roam.js [--pages 24] [--seconds 60] [--gather] [--maxLinks 32]
-//     [--warmUp 0] [--systems none,mesh,oracle,colyseus,nearmesh] [--trace FILE]
+//     [--warmUp 0] [--systems none,mesh,oracle,colyseus,nearmesh] [--atOnce] [--trace FILE]
+// The systems run in turn. With --atOnce they run side by side, so that a machine's changing speed affects all alike.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 
@@ -29,6 +30,7 @@ const {
   gather,
   maxLinks,
   systems,
+  atOnce,
   trace,
 } = flags({
   pages: 24,
@@ -37,6 +39,7 @@ const {
   gather: false,
   maxLinks: 32,
   systems: "none,mesh,nearmesh",
+  atOnce: false,
   trace: "",
 });
 
@@ -74,7 +77,7 @@ async function score(pages) {
   };
 }
 
-async function measure(t, system) {
+async function openPages(t, system) {
   const [loader, browser] = await Promise.all([startLoader(t, ["--size", SIZE]), launchChromium(t)]);
   const roomUrl = system === "colyseus" && (await startRoom(t, "127.0.0.1", 0));
   const open = { nearmesh: () => openApiPage(browser, loader), colyseus: () => openPage(browser, roomUrl) }[system];
@@ -83,6 +86,10 @@ async function measure(t, system) {
     pages.push(await (open ?? openBlankPage)(browser));
     await pages[seed].evaluate(defineWalker, { seed, size: SIZE, gather });
   }
+  return { system, loader, browser, pages };
+}
+
+async function joinPages({ system, loader, pages }) {
   if (system === "mesh") await joinInMesh(pages);
   if (system === "oracle") await joinWithOracle(pages);
   const join = { nearmesh: joinWorld, colyseus: joinRoom }[system];
@@ -90,7 +97,9 @@ async function measure(t, system) {
     await page.evaluate(join, { server: loader.url, maxLinks });
     await sleep(300);
   }
-  await sleep(SETTLE_MS);
+}
+
+async function measureWalk({ system, browser, pages }) {
   await inAll(pages, () => globalThis.walker.start());
   await sleep(warmUp * 1000);
 
@@ -104,8 +113,17 @@ async function measure(t, system) {
   return { cores, ...(system === "nearmesh" && (await score(pages))) };
 }
 
+/** The result of each of these systems, by name. Each has a browser of its own. */
+async function measureAtOnce(t, names) {
+  const runs = await Promise.all(names.map((system) => openPages(t, system)));
+  await Promise.all(runs.map(joinPages));
+  await sleep(SETTLE_MS);
+  return Object.fromEntries(await Promise.all(runs.map(async (run) => [run.system, await measureWalk(run)])));
+}
+
 const results = {};
-for (const system of systems.split(",")) results[system] = await scoped((t) => measure(t, system));
+const rounds = atOnce ? [systems.split(",")] : systems.split(",").map((system) => [system]);
+for (const names of rounds) Object.assign(results, await scoped((t) => measureAtOnce(t, names)));
 const { none, mesh, colyseus, nearmesh: ours } = results;
 if (none && mesh && ours) results.shareOfMeshCpu = (ours.cores - none.cores) / (mesh.cores - none.cores);
 if (colyseus && ours) results.timesColyseusCpu = ours.cores / colyseus.cores;
