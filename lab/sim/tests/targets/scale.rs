@@ -43,6 +43,7 @@ fn a_root_that_leaves_costs_less_than_a_packet_each_way_on_every_link() {
         simulation.traffic().packets as f64 / f64::from(link_ends)
     };
     let extra = cost(true) - cost(false);
+    println!("a change of root: {extra:.2} packets for each end of a link");
     assert!(extra < 1.0, "{extra}");
 }
 
